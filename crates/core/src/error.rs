@@ -1,0 +1,70 @@
+use serde::{Deserialize, Serialize};
+use std::fmt::Display;
+use std::path::Path;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a command gave no result. Each variant has its own exit status.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Bad usage or input.
+    #[error("{0}")]
+    Input(String),
+    /// The user's environment, agent or function broke.
+    #[error("{0}")]
+    Broken(String),
+    #[error("interrupted")]
+    Interrupted,
+}
+
+impl Error {
+    pub fn input(message: impl Display) -> Self {
+        Self::Input(message.to_string())
+    }
+
+    pub fn file(path: &Path, cause: std::io::Error) -> Self {
+        let cause = match cause.kind() {
+            std::io::ErrorKind::NotFound => "no such file or folder".into(),
+            _ => cause.to_string(),
+        };
+        Self::input(cause).at(path.display())
+    }
+
+    /// Puts the place, such as a file or a field, before the message.
+    pub fn at(self, place: impl Display) -> Self {
+        match self {
+            Self::Input(message) => Self::Input(format!("{place}: {message}")),
+            Self::Broken(message) => Self::Broken(format!("{place}: {message}")),
+            Self::Interrupted => self,
+        }
+    }
+
+    pub fn exit_status(&self) -> u8 {
+        match self {
+            Self::Input(_) => 2,
+            Self::Broken(_) => 3,
+            Self::Interrupted => 130,
+        }
+    }
+}
+
+/// Returns an [`Error::Input`] with a formatted message.
+#[macro_export]
+macro_rules! refuse {
+    ($($message:tt)*) => {
+        return Err($crate::Error::Input(format!($($message)*)))
+    };
+}
+
+/// Something the user should know, which does not stop the command.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Warning {
+    pub code: String,
+    pub message: String,
+}
+
+impl Warning {
+    pub fn new(code: &str, message: impl Display) -> Self {
+        Self { code: code.into(), message: message.to_string() }
+    }
+}

@@ -1,0 +1,223 @@
+//! Decides whether an episode failed, how nearly, and of what kind.
+
+use crate::{Expression, Result, Rollout, Space, Trial, Verdict, refuse, text};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// The `[failure]` table. An episode fails if any stated condition holds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FailureRule {
+    pub return_below: Option<f64>,
+    pub return_above: Option<f64>,
+    pub steps_below: Option<u64>,
+    pub steps_above: Option<u64>,
+    /// Ending before the time limit is a failure.
+    pub terminated: bool,
+    /// Reaching the time limit is a failure.
+    pub truncated: bool,
+    /// An entry of the last `info` that is true in a failure.
+    pub info: Option<String>,
+    pub when: Option<String>,
+    pub margin: Option<String>,
+    /// Formulas whose values, joined, name a failure's kind.
+    pub kind: Vec<String>,
+}
+
+impl FailureRule {
+    pub fn has_condition(&self) -> bool {
+        *self != Self { margin: self.margin.clone(), kind: self.kind.clone(), ..Self::default() }
+    }
+}
+
+const NAMES: [&str; 8] =
+    ["total_reward", "steps", "terminated", "truncated", "outcome", "end", "info", "scenario"];
+
+/// How many leading numbers of the end state the default kind reads.
+const KIND_SIGNALS: usize = 4;
+
+pub struct Judge {
+    rule: FailureRule,
+    has_condition: bool,
+    when: Option<Expression>,
+    margin: Option<Expression>,
+    kind: Vec<Expression>,
+    /// Where each number of the end state turns from low to high. 0 where none is given.
+    pub midpoints: Vec<f64>,
+}
+
+impl Judge {
+    pub fn new(rule: &FailureRule) -> Result<Self> {
+        let compile =
+            |source: &String| Expression::new(source, &NAMES).map_err(|e| e.at("[failure]"));
+        Ok(Self {
+            rule: rule.clone(),
+            has_condition: rule.has_condition(),
+            when: rule.when.as_ref().map(compile).transpose()?,
+            margin: rule.margin.as_ref().map(compile).transpose()?,
+            kind: rule.kind.iter().map(compile).collect::<Result<_>>()?,
+            midpoints: Vec::new(),
+        })
+    }
+
+    /// Settles the verdict, margin and kind. What the runner decided stands where the rule is
+    /// silent. A rule that cannot be applied makes the episode an error.
+    pub fn judge(&self, space: &Space, trial: &Trial, rollout: &mut Rollout) {
+        if rollout.verdict != Verdict::Error
+            && let Err(cause) = self.apply(space, trial, rollout)
+        {
+            rollout.verdict = Verdict::Error;
+            rollout.error = Some(format!("the failure rule could not be applied: {cause}"));
+        }
+        if rollout.verdict == Verdict::Error {
+            rollout.margin = None;
+        }
+        if !rollout.failed() {
+            rollout.kind = None;
+        }
+    }
+
+    fn apply(&self, space: &Space, trial: &Trial, rollout: &mut Rollout) -> Result<()> {
+        if !rollout.total_reward.is_finite() {
+            refuse!("the return is {}", rollout.total_reward);
+        }
+        let uses_formulas = self.when.is_some() || self.margin.is_some() || !self.kind.is_empty();
+        let names = if uses_formulas { names(space, trial, rollout) } else { Value::Null };
+        if self.has_condition {
+            rollout.verdict =
+                if self.fails(rollout, &names)? { Verdict::Fail } else { Verdict::Pass };
+        } else if rollout.verdict == Verdict::Unjudged
+            && let Some(success) = rollout.info.get("is_success").and_then(text::truth)
+        {
+            rollout.verdict = if success { Verdict::Pass } else { Verdict::Fail };
+        }
+        let margin = match &self.margin {
+            Some(formula) => formula.number(&names)?,
+            None => rollout.margin.unwrap_or_else(|| self.default_margin(rollout)),
+        };
+        rollout.margin = margin.is_finite().then_some(margin);
+        if rollout.failed() && !self.kind.is_empty() {
+            let parts: Result<Vec<_>> = self.kind.iter().map(|part| part.text(&names)).collect();
+            rollout.kind = Some(parts?.join(", "));
+        } else if rollout.failed() && rollout.kind.is_none() {
+            rollout.kind = Some(self.default_kind(rollout));
+        }
+        Ok(())
+    }
+
+    fn fails(&self, rollout: &Rollout, names: &Value) -> Result<bool> {
+        let rule = &self.rule;
+        let flagged = match &rule.info {
+            None => false,
+            Some(key) => match rollout.info.get(key) {
+                Some(value) => text::truth(value).unwrap_or(!value.is_null() && value != ""),
+                None => {
+                    let keys: Vec<&str> = rollout.info.keys().map(String::as_str).collect();
+                    refuse!("in the last step's info: {}", text::unknown("entry", key, &keys))
+                }
+            },
+        };
+        Ok(flagged
+            || rule.return_below.is_some_and(|bound| rollout.total_reward < bound)
+            || rule.return_above.is_some_and(|bound| rollout.total_reward > bound)
+            || rule.steps_below.is_some_and(|bound| rollout.steps < bound)
+            || rule.steps_above.is_some_and(|bound| rollout.steps > bound)
+            || (rule.terminated && !rollout.truncated)
+            || (rule.truncated && rollout.truncated)
+            || self.when.as_ref().map_or(Ok(false), |formula| formula.holds(names))?)
+    }
+
+    /// The distance to the rule's first threshold, or else the return.
+    fn default_margin(&self, rollout: &Rollout) -> f64 {
+        let (rule, total, steps) = (&self.rule, rollout.total_reward, rollout.steps as f64);
+        None.or(rule.return_below.map(|bound| total - bound))
+            .or(rule.return_above.map(|bound| bound - total))
+            .or(rule.steps_below.map(|bound| steps - bound as f64))
+            .or(rule.steps_above.map(|bound| bound as f64 - steps))
+            .unwrap_or(total)
+    }
+
+    /// The outcome, the length's order of magnitude, and on which side of its midpoint each of the
+    /// first few signals ends. There are at most 160 of these, so their count levels off.
+    fn default_kind(&self, rollout: &Rollout) -> String {
+        let length = match rollout.steps {
+            0..16 => "under 16",
+            16..64 => "16-63",
+            64..256 => "64-255",
+            256..1024 => "256-1023",
+            _ => "over 1023",
+        };
+        let side = |(i, value): (usize, &f64)| {
+            if *value > self.midpoints.get(i).copied().unwrap_or(0.0) { "high" } else { "low" }
+        };
+        let sides: Vec<_> =
+            rollout.end_state.iter().take(KIND_SIGNALS).enumerate().map(side).collect();
+        let ending =
+            if sides.is_empty() { String::new() } else { format!(", ends {}", sides.join("/")) };
+        format!("{} after {length} steps{ending}", rollout.outcome)
+    }
+}
+
+fn names(space: &Space, trial: &Trial, rollout: &Rollout) -> Value {
+    json!({
+        "total_reward": rollout.total_reward,
+        "steps": rollout.steps,
+        "terminated": !rollout.truncated,
+        "truncated": rollout.truncated,
+        "outcome": rollout.outcome,
+        "end": rollout.end_state,
+        "info": rollout.info,
+        "scenario": space.show(&trial.scenario),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Purpose;
+
+    fn judged(rule: Value, info: Value) -> Rollout {
+        let space = Space::of_seeds();
+        let mut rollout = Rollout {
+            outcome: "terminated".into(),
+            steps: 20,
+            total_reward: 50.0,
+            end_state: vec![1.0, -2.0],
+            info: info.as_object().unwrap().clone(),
+            ..Rollout::default()
+        };
+        let judge = Judge::new(&serde_json::from_value(rule).unwrap()).unwrap();
+        judge.judge(&space, &Trial::new(space.nominal(), 0, Purpose::Given), &mut rollout);
+        rollout
+    }
+
+    #[test]
+    fn each_condition_decides() {
+        let cases = [
+            (json!({}), json!({}), Verdict::Unjudged),
+            (json!({}), json!({"is_success": 0.0}), Verdict::Fail),
+            (json!({}), json!({"is_success": true}), Verdict::Pass),
+            (json!({"return_below": 10}), json!({"is_success": false}), Verdict::Pass),
+            (json!({"return_below": 10, "steps_above": 19}), json!({}), Verdict::Fail),
+            (json!({"terminated": true}), json!({}), Verdict::Fail),
+            (json!({"truncated": true}), json!({}), Verdict::Pass),
+            (json!({"info": "crashed"}), json!({"crashed": true}), Verdict::Fail),
+            (json!({"info": "crashd"}), json!({"crashed": true}), Verdict::Error),
+            (json!({"when": "end[1] < -1 and terminated"}), json!({}), Verdict::Fail),
+        ];
+        for (rule, info, verdict) in cases {
+            assert_eq!(judged(rule.clone(), info).verdict, verdict, "{rule}");
+        }
+    }
+
+    #[test]
+    fn failures_get_a_margin_and_a_kind() {
+        let plain = judged(json!({"return_below": 80}), json!({}));
+        assert_eq!(plain.margin, Some(-30.0));
+        assert_eq!(plain.kind.unwrap(), "terminated after 16-63 steps, ends high/low");
+        let own =
+            json!({"return_below": 80, "margin": "end[0]", "kind": ["outcome", "steps // 8"]});
+        let own = judged(own, json!({}));
+        assert_eq!((own.margin, own.kind.unwrap().as_str()), (Some(1.0), "terminated, 2"));
+    }
+}

@@ -1,0 +1,22 @@
+//! The plain data and the traits that every other part of falter shares.
+
+mod episode;
+mod error;
+mod expression;
+mod interface;
+mod judge;
+mod pipeline;
+mod rng;
+pub mod space;
+pub mod text;
+mod trajectory;
+
+pub use episode::{Episode, PastEpisode, Purpose, Rollout, Trial, Verdict};
+pub use error::{Error, Result, Warning};
+pub use expression::Expression;
+pub use interface::{ActionSpace, Entry, Interface};
+pub use judge::{FailureRule, Judge};
+pub use pipeline::{Request, Runner, Strategy};
+pub use rng::{Rng, Stream, episode_seed};
+pub use space::{Scenario, Space};
+pub use trajectory::{Recorder, Trajectory};

@@ -1,0 +1,61 @@
+//! The two sides of a campaign: one chooses scenarios, and the other runs them.
+
+use crate::{Episode, Result, Rollout, Trial, refuse};
+use std::time::Duration;
+
+/// Turns trials into rollouts. A rollout depends on its trial alone.
+pub trait Runner {
+    /// One rollout for each trial, in order. An episode that breaks is a rollout, not an `Err`.
+    fn run(&mut self, trials: &[Trial]) -> Result<Vec<Rollout>>;
+
+    /// Runs trials one after another on one instance of the environment. It is made anew before
+    /// each trial marked `true`, where the runner may do so.
+    fn run_in_turn(&mut self, trials: &[(Trial, bool)]) -> Result<Vec<Rollout>> {
+        self.run(&trials.iter().map(|(trial, _)| trial.clone()).collect::<Vec<_>>())
+    }
+
+    /// [`Rollout::start`] for each trial, from a reset with no step. `None` where that broke.
+    fn screen(&mut self, _trials: &[Trial]) -> Result<Vec<Option<Vec<f32>>>> {
+        refuse!("this environment cannot screen seeds")
+    }
+}
+
+/// What a strategy is asked for.
+pub struct Request {
+    /// The index of the batch's first episode.
+    pub first_index: u64,
+    /// The most trials that the budget has room for.
+    pub limit: usize,
+    /// Under a time limit, what is left of it.
+    pub time_left: Option<Duration>,
+    /// Under a time limit, what a trial has lately cost to run and store.
+    pub trial_cost: Option<Duration>,
+}
+
+/// Is asked for trials and told their episodes. It never steps one.
+///
+/// To go on from a store, make the strategy as before, tell it the stored batches, and restore
+/// the last one's checkpoint.
+pub trait Strategy {
+    /// At least one trial. The runner is there to [`Runner::screen`] seeds.
+    fn ask(&mut self, request: &Request, runner: &mut dyn Runner) -> Result<Vec<Trial>>;
+
+    fn tell(&mut self, episodes: &[Episode]);
+
+    /// Whether the next batch depends on the last. If not, the two can overlap.
+    fn learns(&self) -> bool;
+
+    /// The state that does not follow from the episodes told.
+    fn checkpoint(&self) -> serde_json::Value {
+        serde_json::Value::Null
+    }
+
+    fn restore(&mut self, _checkpoint: &serde_json::Value) -> Result<()> {
+        Ok(())
+    }
+
+    /// How many resets it has spent on screening.
+    fn screened(&self) -> u64 {
+        0
+    }
+}

@@ -1,0 +1,73 @@
+//! Scenarios as inputs to a surrogate. A scenario's own slots are the raw encoding.
+
+use super::{Domain, Scenario, Space};
+use std::f64::consts::TAU;
+
+/// Numbers that an environment derives from a scenario, without simulating it.
+#[derive(Clone, Copy)]
+pub struct Features {
+    pub names: &'static [&'static str],
+    /// Appends one number for each name, of about unit size.
+    pub compute: fn(&Scenario, &mut Vec<f32>),
+}
+
+impl Space {
+    pub fn with_features(self, features: Features) -> Self {
+        Self { features: Some(features), ..self }
+    }
+
+    /// Numbers scaled to 0–1, angles as points on a circle, choices one-hot, and subsets as bits
+    /// with their share of members. Then the environment's features.
+    pub fn encode(&self, scenario: &Scenario) -> Vec<f32> {
+        let mut code = Vec::with_capacity(2 * self.slots() + 16);
+        for field in &self.fields {
+            let slots = field.of(scenario);
+            match &field.domain {
+                Domain::Number(_) | Domain::Vector(_) => {
+                    for (range, &value) in field.domain.ranges().iter().zip(slots) {
+                        let position = range.position(value);
+                        if range.wraps {
+                            let (sin, cos) = libm::sincosf((TAU * position) as f32);
+                            code.extend([0.5 * cos, 0.5 * sin]);
+                        } else {
+                            code.push(position as f32);
+                        }
+                    }
+                }
+                Domain::Choice { options, .. } => {
+                    code.extend((0..options.len()).map(|i| f32::from(i as f64 == slots[0])));
+                }
+                Domain::Subset { .. } => {
+                    code.extend(slots.iter().map(|&bit| bit as f32));
+                    code.push((slots.iter().sum::<f64>() / slots.len() as f64) as f32);
+                }
+                Domain::Seed => {}
+            }
+        }
+        if let Some(features) = self.features {
+            (features.compute)(scenario, &mut code);
+        }
+        code
+    }
+
+    /// How much each number of [`Self::encode`] counts when scenarios are compared. A subset's
+    /// bits share one unit, so that a large subset does not drown the other fields.
+    pub fn code_weights(&self) -> Vec<f32> {
+        let mut weights = Vec::new();
+        for field in &self.fields {
+            match &field.domain {
+                Domain::Choice { options, .. } => weights.extend(vec![1.0; options.len()]),
+                Domain::Subset { members, .. } => {
+                    weights.extend(vec![1.0 / members.len() as f32; members.len()]);
+                    weights.push(1.0);
+                }
+                other => {
+                    let count = other.ranges().iter().map(|range| 1 + usize::from(range.wraps));
+                    weights.extend(vec![1.0; count.sum()]);
+                }
+            }
+        }
+        weights.extend(vec![1.0; self.features.map_or(0, |features| features.names.len())]);
+        weights
+    }
+}
