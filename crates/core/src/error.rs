@@ -15,6 +15,9 @@ pub enum Error {
     Broken(String),
     #[error("interrupted")]
     Interrupted,
+    /// The reader of standard output has had enough, as `head` does.
+    #[error("the output was closed")]
+    OutputClosed,
 }
 
 impl Error {
@@ -30,17 +33,25 @@ impl Error {
         Self::input(cause).at(path.display())
     }
 
+    pub fn output(cause: std::io::Error) -> Self {
+        match cause.kind() {
+            std::io::ErrorKind::BrokenPipe => Self::OutputClosed,
+            _ => Self::input(cause).at("standard output"),
+        }
+    }
+
     /// Puts the place, such as a file or a field, before the message.
     pub fn at(self, place: impl Display) -> Self {
         match self {
             Self::Input(message) => Self::Input(format!("{place}: {message}")),
             Self::Broken(message) => Self::Broken(format!("{place}: {message}")),
-            Self::Interrupted => self,
+            Self::Interrupted | Self::OutputClosed => self,
         }
     }
 
     pub fn exit_status(&self) -> u8 {
         match self {
+            Self::OutputClosed => 0,
             Self::Input(_) => 2,
             Self::Broken(_) => 3,
             Self::Interrupted => 130,

@@ -60,6 +60,11 @@ impl Judge {
         })
     }
 
+    /// Whether the rule replaces the environment's own.
+    pub fn has_condition(&self) -> bool {
+        self.has_condition
+    }
+
     /// Settles the verdict, margin and kind. What the runner decided stands where the rule is
     /// silent. A rule that cannot be applied makes the episode an error.
     pub fn judge(&self, space: &Space, trial: &Trial, rollout: &mut Rollout) {

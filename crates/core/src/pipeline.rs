@@ -3,10 +3,13 @@
 use crate::{Episode, Result, Rollout, Trial, refuse};
 use std::time::Duration;
 
-/// Turns trials into rollouts. A rollout depends on its trial alone.
+/// Turns trials into judged rollouts. A rollout depends on its trial alone.
 pub trait Runner {
     /// One rollout for each trial, in order. An episode that breaks is a rollout, not an `Err`.
     fn run(&mut self, trials: &[Trial]) -> Result<Vec<Rollout>>;
+
+    /// How many trials it runs at once. Only choices that change no result may read this.
+    fn width(&self) -> usize;
 
     /// Runs trials one after another on one instance of the environment. It is made anew before
     /// each trial marked `true`, where the runner may do so.
@@ -22,13 +25,13 @@ pub trait Runner {
 
 /// What a strategy is asked for.
 pub struct Request {
-    /// The index of the batch's first episode.
+    /// How many scenarios have been asked for before.
     pub first_index: u64,
     /// The most trials that the budget has room for.
     pub limit: usize,
     /// Under a time limit, what is left of it.
     pub time_left: Option<Duration>,
-    /// Under a time limit, what a trial has lately cost to run and store.
+    /// What a trial has lately cost to run and store. It may shape a result only under a time limit.
     pub trial_cost: Option<Duration>,
 }
 

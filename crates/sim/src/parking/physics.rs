@@ -1,0 +1,161 @@
+//! A kinematic bicycle among parked cars.
+
+use super::lot::{LENGTH, Lot, ROW, ROW_Y, Spot, WIDTH};
+use crate::{Ending, Point, Simulation, Step};
+use std::f64::consts::FRAC_PI_4;
+
+const TICKS: usize = 3;
+/// Seconds.
+const TICK: f64 = 1.0 / 15.0;
+/// m/s.
+const TOP_SPEED: f64 = 40.0;
+const GOAL_WEIGHTS: [f64; 6] = [1.0, 0.3, 0.0, 0.0, 0.02, 0.02];
+const PARKED_WITHIN: f64 = 0.12;
+const CRASH_PENALTY: f64 = 5.0;
+/// The gap to a parked car, in metres, from which the margin is 1.
+const SAFE_GAP: f64 = 2.0;
+/// The side of a kind's cell, in metres.
+const CELL: f64 = 4.0;
+
+pub struct Car {
+    lot: Lot,
+    /// x, y, heading, speed.
+    state: [f64; 4],
+    /// The heading's cosine and sine.
+    facing: Point,
+    desired: [f64; 6],
+    crashed: bool,
+    contact_predicted: bool,
+    parked: bool,
+    least_gap: f64,
+}
+
+impl Car {
+    pub fn new(lot: Lot) -> Self {
+        let ([x, y], [goal_x, goal_y]) = (lot.position, lot.goal.centre());
+        Self {
+            state: [x, y, lot.heading, 0.0],
+            facing: direction(lot.heading),
+            desired: signals([goal_x, goal_y, 0.0, 0.0], direction(lot.goal.heading())),
+            crashed: false,
+            contact_predicted: false,
+            parked: false,
+            least_gap: SAFE_GAP,
+            lot,
+        }
+    }
+
+    fn meet_parked_cars(&mut self) {
+        let [x, y, heading, speed] = self.state;
+        let reach = LENGTH + speed * TICK;
+        let watched = reach.max(LENGTH + SAFE_GAP);
+        for row in
+            [0, ROW].into_iter().filter(|&row| (y - ROW_Y * Spot(row).side()).abs() <= watched)
+        {
+            let [cos, sin] = direction(heading);
+            for spot in (row..row + ROW).map(Spot).filter(|&spot| self.lot.is_taken(spot)) {
+                let apart = [spot.centre()[0] - x, spot.centre()[1] - y];
+                let distance = dot(apart, apart).sqrt();
+                if distance > watched {
+                    continue;
+                }
+                let (gap, swept_gap) = gaps(apart, [cos, sin], speed * TICK);
+                self.least_gap = self.least_gap.min(gap.max(0.0));
+                // The original tests no car beyond this reach, so corners can overlap unnoticed.
+                if distance <= reach {
+                    self.crashed |= gap <= 0.0;
+                    self.contact_predicted |= swept_gap <= 0.0;
+                }
+            }
+        }
+    }
+}
+
+impl Simulation for Car {
+    fn observe(&self, out: &mut [f64]) {
+        let achieved = signals(self.state, self.facing);
+        out.copy_from_slice([achieved, self.desired, achieved].as_flattened());
+    }
+
+    fn step(&mut self, action: &[f32]) -> Step {
+        let control = |i: usize| f64::from(action[i]).clamp(-1.0, 1.0);
+        let mut acceleration = 5.0 * control(0);
+        let slip = libm::atan(0.5 * libm::tan(FRAC_PI_4 * control(1)));
+        let turn = libm::sin(slip) / (0.5 * LENGTH);
+        for _ in 0..TICKS {
+            let [x, y, heading, speed] = self.state;
+            if speed > TOP_SPEED {
+                acceleration = acceleration.min(TOP_SPEED - speed);
+            } else if speed < -TOP_SPEED {
+                acceleration = acceleration.max(TOP_SPEED - speed);
+            }
+            let [cos, sin] = direction(heading + slip);
+            self.state = [
+                x + speed * cos * TICK,
+                y + speed * sin * TICK,
+                heading + speed * turn * TICK,
+                speed + acceleration * TICK,
+            ];
+            self.crashed |= self.contact_predicted;
+            self.meet_parked_cars();
+        }
+        self.facing = direction(self.state[2]);
+        let achieved = signals(self.state, self.facing);
+        let terms = (0..6).map(|i| GOAL_WEIGHTS[i] * (achieved[i] - self.desired[i]).abs());
+        let distance = terms.sum::<f64>().sqrt();
+        self.parked = distance < PARKED_WITHIN;
+        let penalty = if self.crashed { CRASH_PENALTY } else { 0.0 };
+        Step { reward: -distance - penalty, terminated: self.crashed || self.parked }
+    }
+
+    fn state(&self) -> &[f64] {
+        &self.state
+    }
+
+    fn ending(&self, time_left: f64) -> Ending {
+        match (self.crashed, self.parked) {
+            (true, _) => Ending { outcome: "crash", failed: true, margin: 0.0 },
+            (false, false) => Ending { outcome: "timeout", failed: true, margin: 0.0 },
+            (false, true) => Ending {
+                outcome: "success",
+                failed: false,
+                margin: time_left.min(self.least_gap / SAFE_GAP),
+            },
+        }
+    }
+
+    fn kind(&self, outcome: &str, _steps: u32) -> String {
+        let cell = |i: usize| (self.state[i] / CELL).floor() as i64;
+        format!("{outcome} in cell ({}, {}), goal {}", cell(0), cell(1), self.lot.goal.0)
+    }
+}
+
+fn direction(angle: f64) -> Point {
+    let (sin, cos) = libm::sincos(angle);
+    [cos, sin]
+}
+
+fn dot(a: Point, b: Point) -> f64 {
+    a[0] * b[0] + a[1] * b[1]
+}
+
+fn signals([x, y, _, speed]: [f64; 4], [cos, sin]: Point) -> [f64; 6] {
+    [x / 100.0, y / 100.0, speed * cos / 5.0, speed * sin / 5.0, cos, sin]
+}
+
+/// The widest gap on the four separating axes to a car parked `apart` from this one: now, and
+/// with this car stretched by `travel`. The two overlap where a gap is not positive.
+fn gaps(apart: Point, forward: Point, travel: f64) -> (f64, f64) {
+    let sideways = [-forward[1], forward[0]];
+    let (mut gap, mut swept_gap) = (f64::MIN, f64::MIN);
+    for axis in [forward, sideways, [1.0, 0.0], [0.0, 1.0]] {
+        let own = LENGTH * dot(axis, forward).abs() + WIDTH * dot(axis, sideways).abs();
+        let other = WIDTH * axis[0].abs() + LENGTH * axis[1].abs();
+        let (touching, offset, shift) =
+            (0.5 * (own + other), dot(axis, apart), travel * dot(axis, forward));
+        gap = gap.max(offset.abs() - touching);
+        swept_gap =
+            swept_gap.max((offset - shift.max(0.0)).max(shift.min(0.0) - offset) - touching);
+    }
+    (gap, swept_gap)
+}
