@@ -1,0 +1,20 @@
+//! The run store, and the files that episodes are read from and written to.
+
+mod blob;
+mod export;
+mod files;
+mod probability;
+mod reader;
+mod record;
+mod schema;
+mod tally;
+mod writer;
+
+pub use export::{Export, Format};
+pub use files::{GivenScenario, read_history, read_scenarios};
+pub use probability::ScenarioRate;
+pub use reader::{Batch, Reader};
+pub use record::Record;
+pub use schema::{FILE_NAME, FORMAT_VERSION};
+pub use tally::Tally;
+pub use writer::Writer;

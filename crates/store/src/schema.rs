@@ -1,0 +1,35 @@
+//! The layout of a run's database. `docs/store.md` describes each column.
+
+use falter_core::Error;
+use std::path::Path;
+
+pub const FILE_NAME: &str = "run.sqlite";
+pub const FORMAT_VERSION: u32 = 1;
+/// "FLTR", in SQLite's `application_id`.
+pub const APPLICATION: u32 = 0x464c_5452;
+
+pub const TABLES: &str = "
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
+CREATE TABLE history (scenario TEXT NOT NULL, failed INTEGER NOT NULL, progress REAL) STRICT;
+CREATE TABLE batches (
+    first INTEGER PRIMARY KEY, count INTEGER NOT NULL, checkpoint TEXT NOT NULL
+) STRICT;
+CREATE TABLE episodes (
+    id INTEGER PRIMARY KEY, scenario TEXT NOT NULL, seed INTEGER NOT NULL, purpose TEXT NOT NULL,
+    agent INTEGER NOT NULL, repeat INTEGER NOT NULL, weight REAL, parent INTEGER,
+    verdict TEXT NOT NULL, outcome TEXT NOT NULL, steps INTEGER NOT NULL,
+    total_reward REAL, margin REAL, kind TEXT, error TEXT,
+    start BLOB NOT NULL, end_state BLOB NOT NULL, trajectory BLOB
+) STRICT;
+";
+
+pub fn failure(path: &Path, cause: rusqlite::Error) -> Error {
+    use rusqlite::ErrorCode::{DatabaseCorrupt, DiskFull, NotADatabase};
+    let message = match cause.sqlite_error_code() {
+        Some(DiskFull) => "the disk is full; the episodes stored so far are intact".into(),
+        Some(NotADatabase) => "this is not a falter run".into(),
+        Some(DatabaseCorrupt) => "the file is damaged".into(),
+        _ => cause.to_string(),
+    };
+    Error::input(message).at(path.display())
+}

@@ -1,0 +1,139 @@
+use crate::blob::{pack, pack_trajectory};
+use crate::schema::{self, APPLICATION, FILE_NAME, FORMAT_VERSION, TABLES};
+use falter_core::{Episode, Error, PastEpisode, Result, Scenario, Space, refuse};
+use rusqlite::{Connection, Transaction, params};
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+
+/// Adds to a run. Each call is one transaction.
+pub struct Writer {
+    connection: Connection,
+    path: PathBuf,
+}
+
+impl Writer {
+    pub fn refuse_if_taken(folder: &Path) -> Result<()> {
+        if folder.join(FILE_NAME).exists() {
+            refuse!(
+                "{} already holds a run, which falter never overwrites; choose another --out",
+                folder.display()
+            );
+        }
+        if folder.exists() && !folder.is_dir() {
+            refuse!("{} is a file, and --out names a folder", folder.display());
+        }
+        Ok(())
+    }
+
+    /// Starts a run with its facts, such as its settings.
+    pub fn create(folder: &Path, facts: &[(&str, Value)]) -> Result<Self> {
+        Self::refuse_if_taken(folder)?;
+        std::fs::create_dir_all(folder).map_err(|cause| Error::file(folder, cause))?;
+        let path = folder.join(FILE_NAME);
+        // Of two commands that start at once, only one can create the file.
+        std::fs::File::create_new(&path).map_err(|cause| Error::file(&path, cause))?;
+        let connection = Connection::open(&path).map_err(|cause| schema::failure(&path, cause))?;
+        // A write-ahead log lets others read while the run goes on.
+        let modes = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;";
+        connection.execute_batch(modes).map_err(|cause| schema::failure(&path, cause))?;
+        let mut writer = Self { connection, path };
+        writer.transact(|transaction| {
+            transaction.pragma_update(None, "application_id", APPLICATION)?;
+            transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
+            transaction.execute_batch(TABLES)?;
+            put_facts(transaction, facts)
+        })?;
+        Ok(writer)
+    }
+
+    fn transact(&mut self, work: impl FnOnce(&Transaction) -> rusqlite::Result<()>) -> Result<()> {
+        let attempt = |transaction| work(&transaction).and_then(|()| transaction.commit());
+        self.connection
+            .transaction()
+            .and_then(attempt)
+            .map_err(|cause| schema::failure(&self.path, cause))
+    }
+
+    pub fn set_facts(&mut self, facts: &[(&str, Value)]) -> Result<()> {
+        self.transact(|transaction| put_facts(transaction, facts))
+    }
+
+    /// Keeps the history with the run, since the strategy cannot go on without it.
+    pub fn add_history(&mut self, space: &Space, history: &[PastEpisode]) -> Result<()> {
+        self.transact(|transaction| {
+            let mut insert = transaction.prepare("INSERT INTO history VALUES (?, ?, ?)")?;
+            for past in history {
+                insert.execute(params![
+                    written(space, &past.scenario)?,
+                    past.failed,
+                    past.progress
+                ])?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Stores a batch with the checkpoint that the strategy had once it had chosen that batch.
+    pub fn add_batch(
+        &mut self,
+        space: &Space,
+        episodes: &[Episode],
+        checkpoint: &Value,
+    ) -> Result<()> {
+        let Some(first) = episodes.first() else { return Ok(()) };
+        self.transact(|transaction| {
+            let batch = params![first.index as i64, episodes.len() as i64, checkpoint.to_string()];
+            transaction.execute("INSERT INTO batches VALUES (?, ?, ?)", batch)?;
+            let mut insert = transaction.prepare_cached(
+                "INSERT INTO episodes VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+            )?;
+            for Episode { index, trial, rollout } in episodes {
+                insert.execute(params![
+                    *index as i64,
+                    written(space, &trial.scenario)?,
+                    trial.seed as i64,
+                    trial.purpose.name(),
+                    trial.agent,
+                    trial.repeat,
+                    trial.weight,
+                    trial.parent.map(|parent| parent as i64),
+                    rollout.verdict.name(),
+                    rollout.outcome,
+                    rollout.steps as i64,
+                    rollout.total_reward,
+                    rollout.margin,
+                    rollout.kind,
+                    rollout.error,
+                    pack(&rollout.start, f32::to_le_bytes),
+                    pack(&rollout.end_state, f64::to_le_bytes),
+                    rollout.trajectory.as_ref().map(pack_trajectory),
+                ])?;
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Drop for Writer {
+    /// Leaves one plain file, which also opens from a read-only folder. While someone is reading,
+    /// this fails and the log stays, which loses nothing.
+    fn drop(&mut self) {
+        let _ =
+            self.connection.execute_batch("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;");
+    }
+}
+
+fn put_facts(transaction: &Transaction, facts: &[(&str, Value)]) -> rusqlite::Result<()> {
+    for (name, value) in facts {
+        transaction.execute(
+            "INSERT OR REPLACE INTO facts VALUES (?, ?)",
+            params![name, value.to_string()],
+        )?;
+    }
+    Ok(())
+}
+
+fn written(space: &Space, scenario: &Scenario) -> rusqlite::Result<String> {
+    serde_json::to_string(&space.show(scenario))
+        .map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))
+}
