@@ -29,15 +29,19 @@ def observe(x: Tensor, y: Tensor, heading: Tensor, speed: Tensor) -> Tensor:
 
 
 def intrusion(x: Tensor, y: Tensor, heading: Tensor, goal_x: Tensor, side: Tensor) -> Tensor:
-    """How far, in metres, the car's nose and tail reach into spots other than the goal."""
-    reach = torch.tensor([[2.0], [-2.0]])
-    along, across = x + reach * heading.cos(), y + reach * heading.sin()
-    beside_goal = torch.minimum(side * across - 10.2, (along - goal_x).abs() - 1.2)
-    opposite_row = -side * across - 10.2
-    return (beside_goal.relu() + opposite_row.relu()).sum(dim=0)
+    """How far, in metres, the car's corners reach into spots other than the goal."""
+    ahead = torch.tensor([[2.5], [2.5], [-2.5], [-2.5]])
+    left = torch.tensor([[1.0], [-1.0], [1.0], [-1.0]])
+    cos, sin = heading.cos(), heading.sin()
+    along, across = x + ahead * cos - left * sin, y + ahead * sin + left * cos
+    beside_goal = torch.minimum(side * across - 10.7, (along - goal_x).abs() - 2.2)
+    opposite_row = -side * across - 10.7
+    # Far from the goal a row is a wall. Near it, too much fear keeps the car out for good.
+    fear = 1 + 3 * ((x - goal_x).abs() - 5).sigmoid().detach()
+    return (fear * beside_goal.relu() + 4 * opposite_row.relu()).sum(dim=0)
 
 
-def episode_loss(policy: nn.Module) -> tuple[Tensor, float]:
+def episode_loss(policy: nn.Sequential, caution: float) -> tuple[Tensor, float]:
     """The mean cost of a batch of random episodes, and the share of them that parked."""
     spot = torch.randint(20, (CARS,))
     goal_x, side = 4.0 * (spot % 10) - 22, torch.where(spot < 10, 1.0, -1.0)
@@ -48,7 +52,12 @@ def episode_loss(policy: nn.Module) -> tuple[Tensor, float]:
     cost, parked = torch.zeros(CARS), torch.zeros(CARS, dtype=torch.bool)
     seen = observe(x, y, heading, speed)
     for step in range(HORIZON):
-        action = policy(torch.cat([seen, goal], dim=1) * INPUT_SCALE)
+        drive = policy[:-1](torch.cat([seen, goal], dim=1) * INPUT_SCALE)
+        # A few chaotic episodes would otherwise drown the gradient of all the others.
+        drive.register_hook(lambda slope: slope.clamp(-0.5 / CARS, 0.5 / CARS))
+        action = drive.tanh()
+        # A saturated tanh passes no gradient, and a bad habit would stay.
+        cost = cost + 0.002 * (drive.abs() - 2).relu().square().sum(dim=1)
         slip = ((math.pi / 4 * action[:, 1]).tan() / 2).atan()
         for _ in range(3):
             travel = speed * TICK
@@ -58,7 +67,7 @@ def episode_loss(policy: nn.Module) -> tuple[Tensor, float]:
         seen = observe(x, y, heading, speed)
         distance = (((seen - goal).abs() * GOAL_WEIGHTS).sum(dim=1) + 1e-3).sqrt()
         lateness = 0.2 + step / HORIZON
-        cost = cost + lateness * distance + 0.05 * intrusion(x, y, heading, goal_x, side)
+        cost = cost + lateness * distance + caution * intrusion(x, y, heading, goal_x, side)
         parked |= distance < 0.12
     return cost.mean(), parked.float().mean().item()
 
@@ -88,7 +97,7 @@ def to_onnx(policy: nn.Sequential) -> onnx.ModelProto:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Train the demo's Parking agent.")
     parser.add_argument("out", type=Path)
-    parser.add_argument("--updates", type=int, default=6000)
+    parser.add_argument("--updates", type=int, default=3000)
     args = parser.parse_args()
     torch.manual_seed(0)
     torch.set_num_threads(1)
@@ -101,7 +110,8 @@ def main() -> None:
     optimiser = torch.optim.Adam(policy.parameters())
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, total_steps=args.updates)
     for update in range(args.updates):
-        loss, parked = episode_loss(policy)
+        # A car that fears its neighbours from the start never learns to enter the row.
+        loss, parked = episode_loss(policy, caution=0.03 + 0.15 * update / args.updates)
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(policy.parameters(), 1.0)

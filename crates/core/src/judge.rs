@@ -159,7 +159,7 @@ impl Judge {
             rollout.end_state.iter().take(KIND_SIGNALS).enumerate().map(side).collect();
         let ending =
             if sides.is_empty() { String::new() } else { format!(", ends {}", sides.join("/")) };
-        format!("{} after {length} steps{ending}", rollout.outcome)
+        format!("{}, after {length} steps{ending}", rollout.outcome)
     }
 }
 
@@ -219,7 +219,7 @@ mod tests {
     fn failures_get_a_margin_and_a_kind() {
         let plain = judged(json!({"return_below": 80}), json!({}));
         assert_eq!(plain.margin, Some(-30.0));
-        assert_eq!(plain.kind.unwrap(), "terminated after 16-63 steps, ends high/low");
+        assert_eq!(plain.kind.unwrap(), "terminated, after 16-63 steps, ends high/low");
         let own =
             json!({"return_below": 80, "margin": "end[0]", "kind": ["outcome", "steps // 8"]});
         let own = judged(own, json!({}));

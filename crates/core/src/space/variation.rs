@@ -4,6 +4,8 @@ use super::{Domain, Field, Scenario, Space};
 use crate::{Result, Rng};
 
 const TRIES: usize = 20;
+/// The share of changes that go to an end of a range, where failures gather.
+const TO_AN_END: f64 = 0.15;
 
 impl Space {
     /// Changes one or more fields. `reach` is a typical step, as a share of a field's range.
@@ -71,7 +73,16 @@ impl Domain {
                 let certain = rng.below(slots.len());
                 for (i, (slot, range)) in slots.iter_mut().zip(self.ranges()).enumerate() {
                     if i == certain || rng.chance(0.5) {
-                        *slot = range.shift(*slot, reach * rng.normal());
+                        *slot = match rng.chance(TO_AN_END) && !range.wraps {
+                            true => {
+                                if rng.chance(0.5) {
+                                    range.low
+                                } else {
+                                    range.high
+                                }
+                            }
+                            false => range.shift(*slot, reach * rng.normal()),
+                        };
                     }
                 }
             }
@@ -79,7 +90,12 @@ impl Domain {
             Self::Subset { sizes, .. } => {
                 let (mut present, mut absent): (Vec<usize>, Vec<usize>) =
                     (0..slots.len()).partition(|&i| slots[i] == 1.0);
-                let changes = 1 + (2.0 * reach * rng.normal().abs() * slots.len() as f64) as usize;
+                let share = if rng.chance(2.0 * TO_AN_END) {
+                    1.0
+                } else {
+                    2.0 * reach * rng.normal().abs()
+                };
+                let changes = 1 + (share * slots.len() as f64) as usize;
                 let (added, removed) = match rng.below(3) {
                     0 => (changes.min(sizes.high as usize - present.len()), 0),
                     1 => (0, changes.min(present.len() - sizes.low as usize)),

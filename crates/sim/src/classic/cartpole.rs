@@ -88,7 +88,7 @@ impl Simulation for CartPole {
 
     fn kind(&self, outcome: &str, steps: u32) -> String {
         format!(
-            "{outcome} at x {} within {} steps",
+            "{outcome}, at x {}, within {} steps",
             band(self.state[0], 0.4),
             steps.next_power_of_two()
         )

@@ -121,7 +121,7 @@ impl Simulation for Car {
     fn kind(&self, outcome: &str, _steps: u32) -> String {
         let heading = if self.state[1] < 0.0 { "left" } else { "right" };
         let (here, furthest) = (band(self.state[0], 0.2), band(self.furthest, 0.2));
-        format!("{outcome} at x {here} going {heading}, having reached {furthest}")
+        format!("{outcome} at x {here}, going {heading}, having reached {furthest}")
     }
 }
 

@@ -85,7 +85,7 @@ impl Simulation for Pendulum {
     fn kind(&self, outcome: &str, _steps: u32) -> String {
         let degrees = 30 * (wrap(self.state[0]).to_degrees() / 30.0).floor() as i64;
         format!(
-            "{outcome}, ends at {degrees}° and {} rad/s",
+            "{outcome}, ends at {degrees}°, turning at {} rad/s",
             2 * (self.state[1] / 2.0).floor() as i64
         )
     }

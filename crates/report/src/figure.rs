@@ -1,0 +1,94 @@
+//! One episode as SVG paths: a simulator's drawing, or else its signals over time.
+
+use falter_core::Trajectory;
+use falter_sim::{Drawing, Point};
+use serde::Serialize;
+use std::fmt::Write;
+
+const WIDTH: f64 = 600.0;
+const MAX_SIGNALS: usize = 8;
+/// The height of one signal's strip, and the room left of it for a label.
+const STRIP: f64 = 62.0;
+const LABEL: f64 = 220.0;
+
+#[derive(Default, Serialize)]
+pub struct Figure {
+    height: f64,
+    /// Each path's class and data. Shapes of one class in a row share a path.
+    paths: Vec<(String, String)>,
+    /// Each label's y and text.
+    labels: Vec<(f64, String)>,
+}
+
+impl Figure {
+    fn trace(&mut self, class: String, points: impl Iterator<Item = Point>, closed: bool) {
+        if self.paths.last().is_none_or(|(last, _)| *last != class) {
+            self.paths.push((class, String::new()));
+        }
+        let Some((_, data)) = self.paths.last_mut() else { return };
+        for (index, [x, y]) in
+            points.filter(|point| point.iter().all(|value| value.is_finite())).enumerate()
+        {
+            let _ = write!(data, "{}{x:.0} {y:.0}", if index == 0 { 'M' } else { ' ' });
+        }
+        data.extend(closed.then_some('Z'));
+    }
+
+    pub fn of_drawing(drawing: &Drawing) -> Self {
+        let [mut low, mut high] = drawing.frame;
+        for point in drawing.shapes.iter().flat_map(|shape| &shape.points) {
+            low = [0, 1].map(|axis| low[axis].min(point[axis]));
+            high = [0, 1].map(|axis| high[axis].max(point[axis]));
+        }
+        let (across, up) = (high[0] - low[0], high[1] - low[1]);
+        let scale = 0.96 * WIDTH / across.max(up);
+        let mut figure = Self { height: (up * scale + 0.04 * WIDTH).round(), ..Self::default() };
+        let place = |[x, y]: &Point| {
+            [
+                (x - low[0] - 0.5 * across) * scale + 0.5 * WIDTH,
+                (high[1] - y) * scale + 0.02 * WIDTH,
+            ]
+        };
+        for shape in &drawing.shapes {
+            let class = format!("{:?} {}", shape.role, if shape.closed { "solid" } else { "line" });
+            figure.trace(class.to_lowercase(), shape.points.iter().map(place), shape.closed);
+        }
+        figure
+    }
+
+    pub fn of_signals(trajectory: &Trajectory) -> Self {
+        let signals = trajectory.width().min(MAX_SIGNALS);
+        let last = f64::from(trajectory.steps.last().map_or(1, |&step| step.max(1)));
+        let mut figure = Self { height: STRIP * signals as f64, ..Self::default() };
+        for signal in 0..signals {
+            let values = || trajectory.states().map(|state| f64::from(state[signal]));
+            let (low, high) =
+                (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
+            let middle = STRIP * (signal as f64 + 0.5);
+            let place = |(value, &step): (f64, &u32)| {
+                let height = if high > low { (value - low) / (high - low) - 0.5 } else { 0.0 };
+                [
+                    LABEL + (WIDTH - LABEL - 8.0) * f64::from(step) / last,
+                    middle - 0.75 * STRIP * height,
+                ]
+            };
+            figure.trace("path line".into(), values().zip(&trajectory.steps).map(place), false);
+            figure
+                .labels
+                .push((middle + 7.0, format!("[{signal}] {} to {}", short(low), short(high))));
+        }
+        figure
+    }
+}
+
+/// About three significant digits.
+pub fn short(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0".into(),
+        0.001..0.1 => format!("{value:.3}"),
+        0.1..10.0 => format!("{value:.2}"),
+        10.0..100.0 => format!("{value:.1}"),
+        100.0..1e6 => format!("{value:.0}"),
+        _ => format!("{value:.1e}"),
+    }
+}

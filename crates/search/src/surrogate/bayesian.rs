@@ -1,0 +1,121 @@
+//! Bayes by backprop (Blundell et al., 2015). Each parameter is N(μ, σ²), with the prior N(0, 1).
+
+use super::Examples;
+use super::network::Committee;
+use super::training::{Minibatches, Scaler, Schedule};
+use falter_core::{Rng, Stream};
+use falter_nn::{Adam, Mlp, exp};
+
+/// A prediction averages this many sampled networks.
+const SAMPLES: usize = 30;
+const INITIAL_LOG_SIGMA: f32 = -4.0;
+
+struct Posterior {
+    mean: Mlp,
+    log_sigma: Mlp,
+}
+
+impl Posterior {
+    fn sample(&self, network: &mut Mlp, rng: &mut Rng) {
+        let sources = self.mean.parameters().zip(self.log_sigma.parameters());
+        for (drawn, (mean, log_sigma)) in network.parameters_mut().zip(sources) {
+            for row in 0..drawn.rows() {
+                for (drawn, (mean, &log_sigma)) in
+                    drawn.row_mut(row).iter_mut().zip(mean.row(row).iter().zip(log_sigma.row(row)))
+                {
+                    *drawn = mean + exp(log_sigma) * rng.normal() as f32;
+                }
+            }
+        }
+    }
+
+    /// Turns the likelihood's gradient at a sampled network into the loss's gradients for μ and
+    /// log σ. The loss adds KL = (μ² + σ² − 1)/2 − log σ, times `prior_share`.
+    fn gradients(
+        &self,
+        sampled: &Mlp,
+        prior_share: f32,
+        of_mean: &mut Mlp,
+        of_log_sigma: &mut Mlp,
+    ) {
+        let sources =
+            self.mean.parameters().zip(self.log_sigma.parameters()).zip(sampled.parameters());
+        for ((of_mean, of_log_sigma), ((mean, log_sigma), sampled)) in
+            of_mean.parameters_mut().zip(of_log_sigma.parameters_mut()).zip(sources)
+        {
+            let outputs = of_mean.padded_mut().iter_mut().zip(of_log_sigma.padded_mut());
+            let inputs = mean.padded().iter().zip(log_sigma.padded()).zip(sampled.padded());
+            falter_nn::vectorised(
+                #[inline(always)]
+                || {
+                    for ((of_mean, of_log_sigma), ((mean, log_sigma), sampled)) in
+                        outputs.zip(inputs)
+                    {
+                        *of_log_sigma = *of_mean * (sampled - mean)
+                            + prior_share * (exp(2.0 * log_sigma) - 1.0);
+                        *of_mean += prior_share * mean;
+                    }
+                },
+            );
+        }
+    }
+}
+
+pub fn fit(examples: &Examples, schedule: &Schedule, seed: u64) -> Committee {
+    let scaler = Scaler::fit(&examples.inputs);
+    let (scaled, widths) =
+        (scaler.apply(&examples.inputs), schedule.widths(examples.inputs.columns()));
+    let (mut rng, zeros) = (Rng::new(seed, Stream::Surrogate, 0), Mlp::zeros(&widths));
+    let mut posterior =
+        Posterior { mean: Mlp::random(&widths, || rng.unit() as f32), log_sigma: zeros.clone() };
+    posterior
+        .log_sigma
+        .parameters_mut()
+        .for_each(|matrix| matrix.padded_mut().fill(INITIAL_LOG_SIGMA));
+    let [mut sampled, mut of_mean, mut of_log_sigma] = [0; 3].map(|_| zeros.clone());
+    let [mut mean_adam, mut sigma_adam] = [0; 2].map(|_| Adam::new(&zeros, schedule.rate));
+    let mut batches = Minibatches::new(examples, &scaled, schedule.batch);
+    for _ in 0..schedule.steps(scaled.rows()) {
+        posterior.sample(&mut sampled, &mut rng);
+        batches.gradient(&sampled, &mut of_mean, &mut rng);
+        posterior.gradients(
+            &sampled,
+            (scaled.rows() as f32).recip(),
+            &mut of_mean,
+            &mut of_log_sigma,
+        );
+        mean_adam.step(&mut posterior.mean, &of_mean);
+        sigma_adam.step(&mut posterior.log_sigma, &of_log_sigma);
+    }
+    let draw = |_| {
+        posterior.sample(&mut sampled, &mut rng);
+        sampled.clone()
+    };
+    Committee { networks: (0..SAMPLES).map(draw).collect(), scaler }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// One weight with the likelihood loss w²/2, differentiated by hand.
+    #[test]
+    fn gradients_match_the_closed_form() {
+        let with_weight = |weight: f32| {
+            let mut network = Mlp::zeros(&[1, 1]);
+            network.layers[0].weights.row_mut(0)[0] = weight;
+            network
+        };
+        let (mean, sigma, noise, share) = (0.7, 0.5f32, -1.2, 0.1);
+        let weight = mean + sigma * noise;
+        let posterior = Posterior { mean: with_weight(mean), log_sigma: with_weight(sigma.ln()) };
+        let (mut of_mean, mut of_log_sigma) = (with_weight(weight), with_weight(0.0));
+        posterior.gradients(&with_weight(weight), share, &mut of_mean, &mut of_log_sigma);
+        let read = |network: &Mlp| network.layers[0].weights.row(0)[0];
+        assert!((read(&of_mean) - (weight + share * mean)).abs() < 1e-6);
+        assert!(
+            (read(&of_log_sigma) - (weight * noise * sigma + share * (sigma * sigma - 1.0))).abs()
+                < 1e-6
+        );
+    }
+}

@@ -1,0 +1,57 @@
+//! Models that predict, from a scenario's encoding, whether the agent will fail.
+
+mod bayesian;
+mod network;
+mod training;
+mod trees;
+
+pub use training::Schedule;
+
+use falter_nn::Matrix;
+use serde::{Deserialize, Serialize};
+
+pub struct Examples {
+    /// One row for each example.
+    pub inputs: Matrix,
+    /// 1 for a failure and 0 for a pass. A near miss may lie between.
+    pub targets: Vec<f32>,
+    pub weights: Vec<f32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Prediction {
+    pub probability: f32,
+    /// The standard deviation of the probability over the networks that were averaged.
+    pub uncertainty: Option<f32>,
+}
+
+/// A fitted model. A row's prediction does not depend on the other rows.
+pub trait Surrogate: Send + Sync {
+    fn predict(&self, inputs: &Matrix) -> Vec<Prediction>;
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Model {
+    /// Extremely randomised trees.
+    #[default]
+    Trees,
+    Mlp,
+    /// A Bayes-by-backprop network.
+    Bnn,
+    /// Several MLPs, each from its own start.
+    Ensemble,
+}
+
+impl Model {
+    /// Fits from scratch, on the current rayon pool. The seed fixes the result.
+    pub fn fit(self, examples: &Examples, seed: u64) -> Box<dyn Surrogate> {
+        let schedule = Schedule::default();
+        match self {
+            Self::Trees => Box::new(trees::Forest::fit(examples, seed)),
+            Self::Mlp => Box::new(network::fit(examples, &schedule, 1, seed)),
+            Self::Ensemble => Box::new(network::fit(examples, &schedule, network::ENSEMBLE, seed)),
+            Self::Bnn => Box::new(bayesian::fit(examples, &schedule, seed)),
+        }
+    }
+}

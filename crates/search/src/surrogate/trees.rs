@@ -1,0 +1,47 @@
+//! A forest of extremely randomised trees.
+
+use super::{Examples, Prediction, Surrogate};
+use crate::guided::knob;
+use crate::tree::{Growth, Member, Tree};
+use falter_core::{Rng, Stream};
+use falter_nn::Matrix;
+use rayon::prelude::*;
+
+pub struct Forest(Vec<Tree>);
+
+impl Forest {
+    pub fn fit(examples: &Examples, seed: u64) -> Self {
+        let mut columns = Matrix::default();
+        examples.inputs.transpose_into(&mut columns);
+        let tries = ((knob("TRIES", 0.2) * columns.rows() as f64).ceil() as usize).clamp(3, 24);
+        // A least weight, and not a least count, averages doubtful examples in greater numbers.
+        let growth = Growth {
+            columns: &columns,
+            min_weight: knob("SPLIT", 4.0) as f32,
+            tries,
+            labels: false,
+        };
+        let member = |row: usize| Member {
+            row: row as u32,
+            weight: examples.weights[row],
+            target: examples.targets[row],
+        };
+        let grow = |tree| {
+            growth.grow(
+                (0..examples.targets.len()).map(member).collect(),
+                Rng::new(seed, Stream::Surrogate, tree),
+            )
+        };
+        Self((0..knob("TREES", 48.0) as u64).into_par_iter().map(grow).collect())
+    }
+}
+
+impl Surrogate for Forest {
+    fn predict(&self, inputs: &Matrix) -> Vec<Prediction> {
+        let mut sums = vec![0.0; inputs.rows()];
+        self.0.iter().for_each(|tree| tree.predict(inputs, |row, value| sums[row] += value));
+        sums.into_iter()
+            .map(|sum| Prediction { probability: sum / self.0.len() as f32, uncertainty: None })
+            .collect()
+    }
+}

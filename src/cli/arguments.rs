@@ -1,0 +1,107 @@
+use crate::Settings;
+use clap::{Arg, Args, Parser, Subcommand, ValueEnum};
+use std::path::PathBuf;
+
+pub const RUN_ONLY: &[&str] = &["scenarios", "random"];
+pub const HUNT_ONLY: &[&str] = &["budget", "time", "history", "strategy", "surrogate", "batch"];
+const FOR_DEMO: &[&str] =
+    &["budget", "time", "strategy", "surrogate", "seed", "threads", "out", "json"];
+const FOR_INIT: &[&str] = &["env", "agent", "config", "json"];
+const FOR_INSPECT: &[&str] = &[
+    "name",
+    "observations",
+    "json",
+    "seed",
+    "stochastic",
+    "vecnormalize",
+    "no_normalize",
+    "wrapped",
+    "observation_keys",
+];
+
+/// Finds where a reinforcement learning agent fails
+#[derive(Parser)]
+#[command(name = "falter", bin_name = "falter", version, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Hunt for the bundled agent's failures, and write the report
+    #[command(mut_args = showing(FOR_DEMO))]
+    Demo(Configured),
+    /// Search for as many different failures as a budget allows
+    #[command(mut_args = hiding(RUN_ONLY))]
+    Hunt(Configured),
+    /// Run given or random scenarios
+    #[command(mut_args = hiding(HUNT_ONLY))]
+    Run(Configured),
+    /// Write a run's report.html
+    Report(StoredRun),
+    /// Print a run's episodes in order
+    Export {
+        #[command(flatten)]
+        run: StoredRun,
+        /// Print only the failures
+        #[arg(long)]
+        failures: bool,
+        /// JSON lines, or a table
+        #[arg(long, ignore_case = true, default_value = "jsonl", conflicts_with = "json")]
+        format: ExportFormat,
+        /// Print each scenario once, with its failure probability over its repeats
+        #[arg(long)]
+        by_scenario: bool,
+    },
+    /// Show what falter understands of an agent
+    #[command(mut_args = showing(FOR_INSPECT))]
+    Inspect {
+        /// A Stable-Baselines3 zip, an ONNX file or py:module:factory
+        #[arg(value_name = "AGENT")]
+        name: Option<String>,
+        /// Act on each raw observation in this JSON array
+        #[arg(long, value_name = "FILE")]
+        observations: Option<PathBuf>,
+        #[command(flatten)]
+        flags: Configured,
+    },
+    /// Write a commented falter.toml
+    #[command(mut_args = showing(FOR_INIT))]
+    Init(Configured),
+}
+
+#[derive(Args)]
+pub struct Configured {
+    /// A file with the space, the failure rule and any flag's value [default: falter.toml]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Args)]
+pub struct StoredRun {
+    /// The run's folder
+    pub dir: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    // Scripts pass these to every command. They cannot change a stored run.
+    #[arg(long = "seed", aliases = ["threads", "workers", "config"], hide = true)]
+    _ignored: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ExportFormat {
+    Jsonl,
+    Csv,
+}
+
+fn hiding(names: &'static [&str]) -> impl Fn(Arg) -> Arg {
+    |flag| if names.contains(&flag.get_id().as_str()) { flag.hide(true) } else { flag }
+}
+
+fn showing(names: &'static [&str]) -> impl Fn(Arg) -> Arg {
+    |flag| if names.contains(&flag.get_id().as_str()) { flag } else { flag.hide(true) }
+}

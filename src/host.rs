@@ -1,0 +1,98 @@
+//! What the program around falter provides: Ctrl-C, and anything that needs Python.
+
+use crate::Settings;
+use falter_agent::Loaded;
+use falter_core::{Error, Judge, Result, Runner, Space, Warning};
+use falter_sim::Environment;
+use serde_json::Value;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// A test in which the environment, the agent or a function is in Python.
+pub struct Hosted<'a> {
+    pub settings: &'a Settings,
+    pub space: &'a Space,
+    pub judge: Judge,
+    pub native: Option<&'static Environment>,
+    /// The agent, where it is a file.
+    pub agent: Option<Loaded>,
+}
+
+pub struct Connection {
+    pub runner: Box<dyn Runner>,
+    pub environment_version: String,
+}
+
+pub trait Host {
+    /// [`Error::Interrupted`] once the user has pressed Ctrl-C.
+    fn poll(&self) -> Result<()>;
+
+    /// Tells the user something at once.
+    fn say(&self, message: &str) {
+        use std::io::Write;
+        let _ = writeln!(std::io::stderr(), "{message}");
+    }
+
+    /// Whether the user gave functions that must see each episode.
+    fn has_functions(&self) -> bool {
+        false
+    }
+
+    /// Adds the constraints that the user gave as functions.
+    fn constrain(&self, _space: &mut Space) {}
+
+    fn connect(&self, test: Hosted, warnings: &mut Vec<Warning>) -> Result<Connection>;
+
+    /// Describes an agent that only Python can run, with its `actions` on the observations.
+    fn inspect(&self, settings: &Settings, observations: &[Value]) -> Result<Value>;
+}
+
+/// The plain binary, which has no Python.
+#[derive(Default)]
+pub struct Standalone {
+    interrupted: Arc<AtomicBool>,
+}
+
+impl Standalone {
+    pub fn catching_interrupts() -> Self {
+        let host = Self::default();
+        let interrupted = host.interrupted.clone();
+        // If no handler can be set, Ctrl-C ends the process, and every stored batch survives that.
+        let _ = ctrlc::set_handler(move || {
+            if interrupted.swap(true, Ordering::Relaxed) {
+                std::process::exit(Error::Interrupted.exit_status().into());
+            }
+        });
+        host
+    }
+}
+
+fn needs_python(what: &str) -> Error {
+    Error::input(format!(
+        "{what} needs falter's Python package. Run `pip install .` in falter's source folder, and \
+         use the `falter` command that it installs"
+    ))
+}
+
+impl Host for Standalone {
+    fn poll(&self) -> Result<()> {
+        if self.interrupted.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    fn connect(&self, test: Hosted, _: &mut Vec<Warning>) -> Result<Connection> {
+        let (env, agent) = (test.settings.env()?, test.settings.agent()?);
+        Err(needs_python(&match (test.native, test.agent) {
+            (None, _) => format!("`{env}`"),
+            (_, None) => format!("`{agent}`"),
+            (_, Some(Loaded::Graph { reason, .. })) => {
+                format!("{agent}: {reason}, so it runs in onnxruntime, which")
+            }
+            _ if test.settings.ray.is_some() => "--ray".into(),
+            _ => "`apply`".into(),
+        }))
+    }
+
+    fn inspect(&self, settings: &Settings, _: &[Value]) -> Result<Value> {
+        Err(needs_python(&format!("running `{}`", settings.agent()?)))
+    }
+}

@@ -1,0 +1,173 @@
+//! A run or a hunt, from its settings to its summary.
+
+use crate::campaign::{Campaign, Limit};
+use crate::checks::Checks;
+use crate::settings::StrategyName;
+use crate::testbed::{Testbed, declared_space};
+use crate::{Host, Settings, Summary};
+use falter_core::{Error, Purpose, Result, Space, Strategy, Trial, Warning, episode_seed, refuse};
+use falter_search::{Guided, GuidedSettings, Listed, Random};
+use falter_store::{GivenScenario, Tally, Writer};
+use serde_json::json;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+const RUNS_FOLDER: &str = "falter-runs";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Job {
+    /// Given or random scenarios.
+    Run,
+    Hunt,
+}
+
+impl Job {
+    pub fn execute(self, settings: &Settings, host: &dyn Host) -> Result<Summary> {
+        let (started, mut warnings) = (Instant::now(), Vec::new());
+        let (seed, repeats) = (settings.seed.unwrap_or(0), settings.repeats.unwrap_or(1));
+        settings.check_ranges()?;
+        settings.out.as_deref().map_or(Ok(()), Writer::refuse_if_taken)?;
+        let mut space = declared_space(settings)?;
+        host.constrain(&mut space);
+        let given = match settings.scenarios.as_ref().filter(|_| self == Self::Run) {
+            Some(path) => given_trials(
+                falter_store::read_scenarios(path, &space, &mut warnings)?,
+                &space,
+                seed,
+            ),
+            None => Random::trial(&space, seed, 0).map(|_| Vec::new())?,
+        };
+        let limit = self.limit(settings, given.len() as u64, repeats as u64)?;
+        let history = match settings.history.as_ref().filter(|_| self == Self::Hunt) {
+            Some(path) => falter_store::read_history(path, &space, &mut warnings)?,
+            None => Vec::new(),
+        };
+        if !history.is_empty() && space.is_only_a_seed() {
+            warnings.push(Warning::new(
+                "history-unused",
+                "a seed says nothing of other seeds, so the history is not used",
+            ));
+        }
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(settings.threads.unwrap_or(0)).build();
+        let pool = Arc::new(pool.map_err(|cause| Error::input(cause).at("--threads"))?);
+        let mut testbed = Testbed::new(settings, &space, &pool, host, &mut warnings)?;
+
+        // A hunt pays for its checks from the budget. A run's are extra, and are not stored.
+        let room = match limit {
+            Limit::Episodes(budget) if self == Self::Hunt => budget,
+            Limit::Episodes(episodes) => episodes.max(5),
+            Limit::Time(_) => u64::MAX,
+        };
+        let checks = if testbed.is_native || settings.no_checks {
+            None
+        } else {
+            Checks::plan(&space, &given, seed, room)?
+        };
+        let checked =
+            checks.map(|checks| checks.run(&mut *testbed.runner, &mut warnings)).transpose()?;
+        warnings.iter().for_each(|warning| host.say(&format!("warning: {}", warning.message)));
+
+        let mut strategy: Box<dyn Strategy> = match (self, settings.strategy.unwrap_or_default()) {
+            (Self::Hunt, StrategyName::Default) => {
+                let guided = GuidedSettings {
+                    seed,
+                    model: settings.surrogate.unwrap_or_default(),
+                    batch: settings.batch,
+                };
+                Box::new(Guided::new(space.clone(), &history, guided, pool.clone()))
+            }
+            _ if given.is_empty() => {
+                Box::new(Random { space: space.clone(), seed, pool: pool.clone() })
+            }
+            _ => Box::new(Listed(given)),
+        };
+        let out = settings.out.clone().map_or_else(|| new_folder(settings.env()?), Ok)?;
+        let facts = [
+            ("falter", json!(env!("CARGO_PKG_VERSION"))),
+            ("command", json!(if self == Self::Hunt { "hunt" } else { "run" })),
+            ("settings", settings.stated()?.into()),
+            ("environment", testbed.environment),
+            ("agents", json!([testbed.agent])),
+            ("fields", json!(space.field_names())),
+            ("warnings", json!(warnings)),
+        ];
+        let mut store = Writer::create(&out, &facts)?;
+        store.add_history(&space, &history)?;
+        let mut campaign = Campaign {
+            space: &space,
+            runner: &mut *testbed.runner,
+            strategy: &mut *strategy,
+            store: &mut store,
+            pool: &pool,
+            limit,
+            started,
+            repeats,
+            trajectories: settings.trajectories.unwrap_or_default(),
+            tally: Tally::default(),
+            errors_in_a_row: 0,
+        };
+        if let Some((trials, rollouts)) = checked.filter(|_| self == Self::Hunt) {
+            campaign.admit(trials, rollouts)?;
+        }
+        campaign
+            .run(host)
+            .inspect_err(|_| host.say(&format!("The episodes so far are in {}.", out.display())))?;
+
+        let tally = campaign.tally;
+        let mut summary = Summary::new(&tally, out, strategy.screened(), warnings);
+        summary.add_probabilities(repeats)?;
+        summary.seconds = started.elapsed().as_secs_f64();
+        store.set_facts(&[("summary", json!(summary))])?;
+        Ok(summary)
+    }
+
+    fn limit(self, settings: &Settings, given: u64, repeats: u64) -> Result<Limit> {
+        Ok(match (self, settings.random, settings.budget, settings.time) {
+            (Self::Run, None, ..) if given > 0 => Limit::Episodes(given * repeats),
+            (Self::Run, Some(scenarios), ..) if given == 0 => Limit::Episodes(scenarios * repeats),
+            (Self::Run, ..) => {
+                refuse!("say what to run, with either --scenarios FILE or --random N")
+            }
+            (Self::Hunt, _, Some(episodes), None) => Limit::Episodes(episodes),
+            (Self::Hunt, _, None, Some(seconds)) => Limit::Time(Duration::from_secs_f64(seconds)),
+            (Self::Hunt, ..) => {
+                refuse!("say when to stop, with either --budget N or --time SECONDS")
+            }
+        })
+    }
+}
+
+fn given_trials(given: Vec<GivenScenario>, space: &Space, run_seed: u64) -> Vec<Trial> {
+    let trial = |(GivenScenario { scenario, seed }, index)| {
+        let seed = Option::unwrap_or_else(seed, || {
+            space.seed_or(&scenario, episode_seed(run_seed, index))
+        });
+        Trial::new(scenario, seed, Purpose::Given)
+    };
+    given.into_iter().zip(0..).map(trial).collect()
+}
+
+/// Makes the next free `falter-runs/<environment>-<number>`.
+fn new_folder(environment: &str) -> Result<PathBuf> {
+    let (parent, name) =
+        (Path::new(RUNS_FOLDER), environment.rsplit(':').next().unwrap_or_default());
+    let words: Vec<&str> = name
+        .split(|letter: char| !letter.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .take(6)
+        .collect();
+    let stem = if words.is_empty() { "run".into() } else { words.join("-").to_lowercase() };
+    std::fs::create_dir_all(parent).map_err(|cause| Error::file(parent, cause))?;
+    let mut number = 1;
+    loop {
+        let folder = parent.join(format!("{stem}-{number:03}"));
+        match std::fs::create_dir(&folder) {
+            Err(cause) if cause.kind() == std::io::ErrorKind::AlreadyExists => number += 1,
+            outcome => {
+                return outcome.map_err(|cause| Error::file(&folder, cause)).map(|()| folder);
+            }
+        }
+    }
+}

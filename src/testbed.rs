@@ -1,0 +1,135 @@
+//! Joins the environment and the agent that the settings name.
+
+use crate::{Host, Hosted, Settings};
+use falter_agent::Loaded;
+use falter_core::{Error, Judge, Result, Runner, Space, Warning, refuse, text};
+use falter_sim::{Environment, NativeRunner, registry};
+use rayon::ThreadPool;
+use serde_json::{Value, json};
+use std::path::Path;
+use std::sync::Arc;
+
+/// The name of the agent that is built into falter.
+pub const DEMO_AGENT: &str = "builtin:demo";
+const DEMO_WEIGHTS: &[u8] = include_bytes!("../assets/demo-agent.onnx");
+
+/// `object:` labels an object handed to the Python API.
+pub fn is_python_name(name: &str) -> bool {
+    ["gym:", "py:", "object:"].iter().any(|prefix| name.starts_with(prefix))
+}
+
+pub struct Testbed {
+    pub runner: Box<dyn Runner>,
+    pub is_native: bool,
+    /// What the store keeps about the two.
+    pub environment: Value,
+    pub agent: Value,
+}
+
+fn native_environment(settings: &Settings) -> Result<Option<&'static Environment>> {
+    let name = settings.env()?;
+    match registry::find(name) {
+        None if name.contains("-v") && !is_python_name(name) => {
+            refuse!("unknown environment `{name}`; did you mean `gym:{name}`?")
+        }
+        None if !is_python_name(name) => {
+            let known = [registry::names(), vec!["gym:ID", "py:module:factory"]].concat();
+            refuse!("{}", text::unknown("environment", name, &known))
+        }
+        found => Ok(found),
+    }
+}
+
+pub fn declared_space(settings: &Settings) -> Result<Space> {
+    let mut space = match native_environment(settings)? {
+        None => Space::declared(&settings.space)?,
+        Some(native) => {
+            let space = (native.space)().adjusted(&settings.space)?;
+            native.check(&space)?;
+            space
+        }
+    };
+    for formula in &settings.constraints {
+        space.constrain_by_formula(formula).map_err(|e| e.at("`constraints`"))?;
+    }
+    Ok(space)
+}
+
+/// An agent file and its hash. `None` for an agent in Python.
+pub fn load_agent(settings: &Settings) -> Result<Option<(Loaded, String)>> {
+    let (name, options) = (settings.agent()?, settings.agent_options());
+    if name == DEMO_AGENT {
+        let loaded =
+            falter_agent::load_bytes(DEMO_WEIGHTS, Path::new("demo-agent.onnx"), &options)?;
+        return Ok(Some((loaded, falter_agent::sha256(DEMO_WEIGHTS))));
+    }
+    if is_python_name(name) && settings.vecnormalize.is_some() {
+        refuse!(
+            "--vecnormalize is for agent files; an agent in Python normalises its own observations"
+        );
+    }
+    (!is_python_name(name)).then(|| falter_agent::load(Path::new(name), &options)).transpose()
+}
+
+impl Testbed {
+    pub fn new(
+        settings: &Settings,
+        space: &Space,
+        pool: &Arc<ThreadPool>,
+        host: &dyn Host,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Self> {
+        let (native, judge) =
+            (native_environment(settings)?, Judge::new(&settings.failure_rule()?)?);
+        if native.is_some() && (!settings.constructor.is_empty() || settings.max_steps.is_some()) {
+            refuse!(
+                "`{}` is native, and takes neither [constructor] nor --max-steps; [space] sets its parameters",
+                settings.env()?
+            );
+        }
+        let (agent, sha256) = load_agent(settings)?.unzip();
+        if let Some(Loaded::Native(agent)) = &agent {
+            warnings.extend(agent.warnings.iter().cloned());
+        }
+        let needs_python =
+            host.has_functions() || settings.apply.is_some() || settings.ray.is_some();
+        let (runner, version): (Box<dyn Runner>, _) = match (native, agent) {
+            (Some(environment), Some(Loaded::Native(agent))) if !needs_python => {
+                let place = |cause: Error| cause.at(settings.agent.as_deref().unwrap_or_default());
+                let policy = agent
+                    .bind(&(environment.interface)(), &settings.agent_options(), warnings)
+                    .map_err(place)?;
+                let (space, pool, record_passes) =
+                    (space.clone(), pool.clone(), settings.records_passes());
+                (
+                    Box::new(NativeRunner {
+                        environment,
+                        space,
+                        policy,
+                        judge,
+                        pool,
+                        record_passes,
+                    }),
+                    String::new(),
+                )
+            }
+            (native, agent) => {
+                let connection =
+                    host.connect(Hosted { settings, space, judge, native, agent }, warnings)?;
+                (connection.runner, connection.environment_version)
+            }
+        };
+        let environment = match native {
+            Some(native) => {
+                json!({"name": native.name, "version": native.version.to_string(), "state_names": native.state_names})
+            }
+            None => json!({"name": settings.env()?, "version": version}),
+        };
+        Ok(Self {
+            runner,
+            is_native: native.is_some(),
+            environment,
+            agent: json!({"name": settings.agent()?, "sha256": sha256}),
+        })
+    }
+}

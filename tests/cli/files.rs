@@ -1,0 +1,63 @@
+//! A file as people really save it reads like a clean one.
+
+use crate::{DEMO, Desk};
+
+fn utf16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+/// The table as a spreadsheet in a decimal-comma country saves it.
+fn with_semicolons(table: &str) -> String {
+    let cell = |cell: &str| {
+        if cell.parse::<f64>().is_ok() {
+            cell.replace('.', ",")
+        } else {
+            cell.replace("true", "TRUE")
+        }
+    };
+    let rows =
+        csv::ReaderBuilder::new().has_headers(false).from_reader(table.as_bytes()).into_records();
+    rows.map(|row| row.unwrap().iter().map(cell).collect::<Vec<_>>().join(";") + "\r\n").collect()
+}
+
+#[test]
+fn every_spelling_of_a_history_gives_the_same_hunt() {
+    let desk = Desk::new();
+    desk.text(&format!("run {DEMO} --random 300 --out past"));
+    let (lines, table) = (desk.text("export past"), desk.text("export past --format csv"));
+    let hunt = |history: &[u8]| {
+        desk.write("history", history);
+        desk.episodes(&format!("hunt {DEMO} --budget 8 --history history"))
+    };
+    let clean = hunt(lines.as_bytes());
+    assert_ne!(clean, desk.episodes(&format!("hunt {DEMO} --budget 8")));
+    let spellings = [
+        utf16(&lines.replace('\n', "\r\n\r\n")),
+        format!("\u{feff}{}", lines.replace("true", "True").replace("\"failed\"", "\"Failed\""))
+            .into(),
+        format!("[\n{}\n]", lines.trim().replace('\n', ",\n")).into(),
+        table.clone().into(),
+        table.replace("scenario.", "").replace("true", "1").replace("false", "0").into(),
+        utf16(&format!("Training, spring\r\n\r\n{};;;\r\n", with_semicolons(&table))),
+    ];
+    for (index, spelling) in spellings.iter().enumerate() {
+        assert_eq!(hunt(spelling), clean, "spelling {index}");
+    }
+}
+
+#[test]
+fn a_config_reads_in_any_encoding_and_letter_case() {
+    let desk = Desk::new();
+    desk.write("falter.toml", utf16("Seed = 7\r\n\r\n[Failure]\r\nTruncated = TRUE\r\n"));
+    desk.write("clean.toml", "seed = 7\n[failure]\ntruncated = true\n");
+    let run = format!("run {DEMO} --random 50");
+    assert_eq!(desk.episodes(&run), desk.episodes(&format!("{run} --config clean.toml")));
+}
+
+#[test]
+fn text_is_never_a_formula_in_a_table() {
+    let desk = Desk::new();
+    desk.write("falter.toml", "[failure]\nsteps_above = 0\nkind = \"'=1+1'\"");
+    desk.text(&format!("run {DEMO} --random 1 --out one"));
+    assert!(desk.text("export one --format csv").contains(",'=1+1,"));
+}
