@@ -40,6 +40,13 @@ pub struct Campaign<'a> {
 #[derive(Default)]
 struct Unstored(Vec<Episode>, Value);
 
+struct Played {
+    trials: Vec<Trial>,
+    rollouts: Vec<Rollout>,
+    /// For one scenario with its repeats.
+    cost: Duration,
+}
+
 impl Campaign<'_> {
     /// Takes in episodes that were run before the loop.
     pub fn admit(&mut self, trials: Vec<Trial>, rollouts: Vec<Rollout>) -> Result<()> {
@@ -76,36 +83,40 @@ impl Campaign<'_> {
                 time_left,
                 trial_cost,
             };
-            let chosen = self.strategy.ask(&request, self.runner)?;
-            let (count, began) = (chosen.len(), Instant::now());
-            asked += count as u64;
+            let Played { trials, rollouts, cost } =
+                self.play_while_storing(&request, room, std::mem::take(unstored))?;
+            asked += trials.len().div_ceil(self.repeats) as u64;
+            trial_cost = Some(cost);
+            let (episodes, breakage) = self.count(trials, rollouts);
+            *unstored = Unstored(episodes, self.strategy.checkpoint());
+            self.strategy.tell(&unstored.0);
+            breakage.map_or(Ok(()), Err)?;
+            progress.show(&self.tally, self.limit, self.started.elapsed());
+        }
+    }
+
+    /// The last batch is stored on one of the pool's threads while the next is chosen and run.
+    fn play_while_storing(
+        &mut self,
+        request: &Request,
+        room: usize,
+        last: Unstored,
+    ) -> Result<Played> {
+        let (mut stored, store, space) = (Ok(()), &mut *self.store, self.space);
+        let played = self.pool.in_place_scope(|scope| {
+            let stored = &mut stored;
+            scope.spawn(move |_| *stored = store.add_batch(space, &last.0, &last.1));
+            let chosen = self.strategy.ask(request, self.runner)?;
+            let (count, began) = (chosen.len().max(1), Instant::now());
             let trials: Vec<Trial> = chosen
                 .into_iter()
                 .flat_map(|trial| repeated(trial, self.repeats))
                 .take(room)
                 .collect();
-            let rollouts = self.run_while_storing(&trials, std::mem::take(unstored))?;
-            let (episodes, breakage) = self.count(trials, rollouts);
-            *unstored = Unstored(episodes, self.strategy.checkpoint());
-            if self.strategy.learns() {
-                let Unstored(episodes, checkpoint) = std::mem::take(unstored);
-                self.store.add_batch(self.space, &episodes, &checkpoint)?;
-                self.strategy.tell(&episodes);
-            }
-            breakage.map_or(Ok(()), Err)?;
-            trial_cost = Some(began.elapsed().div_f64(count.max(1) as f64));
-            progress.show(&self.tally, self.limit, self.started.elapsed());
-        }
-    }
-
-    fn run_while_storing(&mut self, trials: &[Trial], earlier: Unstored) -> Result<Vec<Rollout>> {
-        let (mut stored, store, space) = (Ok(()), &mut *self.store, self.space);
-        let rollouts = self.pool.in_place_scope(|scope| {
-            let stored = &mut stored;
-            scope.spawn(move |_| *stored = store.add_batch(space, &earlier.0, &earlier.1));
-            self.runner.run(trials)
+            let rollouts = self.runner.run(&trials)?;
+            Ok(Played { trials, rollouts, cost: began.elapsed().div_f64(count as f64) })
         });
-        stored.and(rollouts)
+        stored.and(played)
     }
 
     /// Numbers and counts a batch. The error says that nothing works any more.

@@ -5,7 +5,9 @@ use minijinja::value::{Rest, Serde};
 use minijinja::{Environment, UndefinedBehavior, Value};
 use std::sync::{Arc, LazyLock};
 
-const FUNCTIONS: [(&str, fn(f64) -> f64); 6] = [
+type Function = fn(f64) -> f64;
+
+const FUNCTIONS: [(&str, Function); 6] = [
     ("abs", f64::abs),
     ("sqrt", f64::sqrt),
     ("sin", libm::sin),

@@ -31,7 +31,7 @@ pub struct Request {
     pub limit: usize,
     /// Under a time limit, what is left of it.
     pub time_left: Option<Duration>,
-    /// What a trial has lately cost to run and store. It may shape a result only under a time limit.
+    /// What a trial has lately cost to run. It may shape a result only under a time limit.
     pub trial_cost: Option<Duration>,
 }
 
@@ -44,9 +44,6 @@ pub trait Strategy {
     fn ask(&mut self, request: &Request, runner: &mut dyn Runner) -> Result<Vec<Trial>>;
 
     fn tell(&mut self, episodes: &[Episode]);
-
-    /// Whether the next batch depends on the last. If not, the two can overlap.
-    fn learns(&self) -> bool;
 
     /// The state that does not follow from the episodes told.
     fn checkpoint(&self) -> serde_json::Value {

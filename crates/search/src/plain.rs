@@ -45,10 +45,6 @@ impl Strategy for Random {
     }
 
     fn tell(&mut self, _episodes: &[Episode]) {}
-
-    fn learns(&self) -> bool {
-        false
-    }
 }
 
 /// Hands out the given trials in order.
@@ -61,8 +57,4 @@ impl Strategy for Listed {
     }
 
     fn tell(&mut self, _episodes: &[Episode]) {}
-
-    fn learns(&self) -> bool {
-        false
-    }
 }

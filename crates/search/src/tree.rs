@@ -4,7 +4,7 @@ use falter_core::Rng;
 use falter_nn::Matrix;
 
 /// A node whose targets all lie this close together is a leaf.
-pub const SAME_TARGET: f32 = 0.01;
+const SAME_TARGET: f32 = 0.01;
 const MAX_DEPTH: u32 = 40;
 /// Rows that descend together, so that their loads overlap.
 const ABREAST: usize = 8;

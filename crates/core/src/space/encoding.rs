@@ -51,7 +51,8 @@ impl Space {
     }
 
     /// How much each number of [`Self::encode`] counts when scenarios are compared. A subset's
-    /// bits share one unit, so that a large subset does not drown the other fields.
+    /// bits share one unit, so that a large subset does not drown the other fields. An
+    /// environment's features count for little, since they restate the fields.
     pub fn code_weights(&self) -> Vec<f32> {
         let mut weights = Vec::new();
         for field in &self.fields {
@@ -67,7 +68,7 @@ impl Space {
                 }
             }
         }
-        weights.extend(vec![1.0; self.features.map_or(0, |features| features.names.len())]);
+        weights.extend(vec![0.15; self.features.map_or(0, |features| features.names.len())]);
         weights
     }
 }

@@ -12,8 +12,12 @@ const RECENT: usize = 2048;
 const EXEMPLARS: usize = 3;
 /// How many of the episodes with the lowest margins are kept.
 const NEAR_MISSES: usize = 48;
+/// How many passes the search may spend on closing in on a failure.
+const PATIENCE: usize = 80;
+/// The history loses weight by a factor of e with this many of the run's own failures.
+const HISTORY_FADES: f32 = 100.0;
 const PAST_FAILURES: usize = 768;
-const PAST_PASSES: usize = 3072;
+const PAST_PASSES: usize = 8192;
 
 pub struct Known {
     /// `None` in the history.
@@ -22,6 +26,7 @@ pub struct Known {
     pub code: Vec<f32>,
     pub margin: Option<f64>,
     pub kind: Option<usize>,
+    pub was_bred: bool,
     /// How much it says about today's agent, from 0 to 1.
     pub relevance: f32,
 }
@@ -39,6 +44,8 @@ pub struct Archive {
     pub kinds: Vec<Kind>,
     pub catalogue: Catalogue,
     pub failure_count: u64,
+    /// A moving average of the share of failures whose kind was already known.
+    pub staleness: f32,
     kind_numbers: HashMap<String, usize>,
     /// The kind of each exemplar, by its episode's index.
     parents: HashMap<u64, usize>,
@@ -57,9 +64,7 @@ impl Archive {
         let latest = history.iter().filter_map(|past| past.progress).fold(0.0, f64::max);
         // An agent early in training fails everywhere, which says little about the finished one.
         let relevance = |past: &PastEpisode| match past.progress {
-            Some(progress) if latest > 0.0 => {
-                (super::knob("REL", 1.3) * progress / latest).clamp(0.0, 1.0).powi(2)
-            }
+            Some(progress) if latest > 0.0 => (1.5 * progress / latest).clamp(0.0, 1.0).powi(2),
             _ => 1.0,
         };
         let mut keep = |failed: bool, most: usize| {
@@ -75,6 +80,7 @@ impl Archive {
                     code,
                     margin: None,
                     kind: None,
+                    was_bred: false,
                     relevance: relevance(past) as f32,
                 })
             };
@@ -82,9 +88,38 @@ impl Archive {
         };
         Self {
             past_failures: keep(true, PAST_FAILURES),
-            past_passes: keep(false, super::knob("PP", PAST_PASSES as f64) as usize),
+            past_passes: keep(false, PAST_PASSES),
             ..Self::default()
         }
+    }
+
+    /// Whether low margins go with failures. A return says nothing where the rule ignores it.
+    pub fn margins_help(&self) -> bool {
+        let margins = |episodes: &VecDeque<Arc<Known>>| {
+            let latest: Vec<f64> =
+                episodes.iter().rev().take(64).filter_map(|known| known.margin).collect();
+            latest.iter().sum::<f64>() / latest.len() as f64
+        };
+        self.failures.is_empty() || margins(&self.failures) < margins(&self.passes)
+    }
+
+    pub fn has_failures(&self) -> bool {
+        !self.failures.is_empty() || !self.past_failures.is_empty()
+    }
+
+    /// How much the history still counts, from 1 down, as the run's own failures come in.
+    pub fn history_weight(&self) -> f32 {
+        libm::expf(-(self.failure_count as f32) / HISTORY_FADES)
+    }
+
+    /// While there are few kinds: passes that were near a failure, and have led to none.
+    /// Keeping away from them gets the search out of a local minimum of the margin.
+    pub fn dead_ends(&self) -> impl Iterator<Item = &Known> {
+        let settled = self.passes.iter().rev().skip(PATIENCE);
+        settled
+            .filter(|known| known.was_bred)
+            .take(512usize.saturating_sub(16 * self.kinds.len()))
+            .map(Arc::as_ref)
     }
 
     pub fn add(&mut self, episode: &Episode, code: Vec<f32>) {
@@ -101,8 +136,15 @@ impl Archive {
             return;
         }
         let (scenario, margin) = (trial.scenario.clone(), rollout.margin);
-        let known =
-            Arc::new(Known { index: Some(*index), scenario, code, margin, kind, relevance: 1.0 });
+        let known = Arc::new(Known {
+            index: Some(*index),
+            scenario,
+            code,
+            margin,
+            kind,
+            was_bred: trial.parent.is_some(),
+            relevance: 1.0,
+        });
         let Some(kind) = kind else {
             if margin.is_some() {
                 let place = self.near_misses.partition_point(|other| other.margin <= margin);
@@ -114,6 +156,7 @@ impl Archive {
         };
         self.kinds[kind].count += 1;
         self.failure_count += 1;
+        self.staleness += (f32::from(self.kinds[kind].count > 1) - self.staleness) / 32.0;
         self.parents.insert(*index, kind);
         if let Some(dropped) =
             push_bounded(&mut self.kinds[kind].exemplars, known.clone(), EXEMPLARS)

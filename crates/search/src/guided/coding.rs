@@ -1,11 +1,11 @@
 //! A scenario's code: the space's encoding, and then marks that only distances read.
 
-use super::knob;
 use falter_core::space::Range;
 use falter_core::{Scenario, Space};
 
 /// An integer with at most this many values may be a label, with no likeness between neighbours.
 const FEW_VALUES: f64 = 32.0;
+const LABEL_WEIGHT: f32 = 2.0;
 
 /// Each small integer's slot and range.
 fn labels(space: &Space) -> impl Iterator<Item = (usize, &Range)> {
@@ -32,11 +32,6 @@ pub fn code(space: &Space, scenario: &Scenario) -> Vec<f32> {
 pub fn weights(space: &Space) -> (Vec<f32>, usize) {
     let mut weights = space.code_weights();
     let encoded = weights.len();
-    if encoded > 40 {
-        weights[26..].fill(knob("FEATW", 0.2) as f32);
-    }
-    weights.extend(
-        labels(space).flat_map(|(_, range)| vec![knob("LABEL", 0.5) as f32; values(range)]),
-    );
+    weights.extend(labels(space).flat_map(|(_, range)| vec![LABEL_WEIGHT; values(range)]));
     (weights, encoded)
 }

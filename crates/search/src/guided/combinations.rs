@@ -2,7 +2,6 @@
 //! that they can foresee a combination of parts that no failure has had yet.
 
 use super::archive::{Archive, Known};
-use super::knob;
 use super::lessons::matrix;
 use crate::tree::{Growth, Member, Tree};
 use falter_core::{Rng, Stream};
@@ -10,7 +9,8 @@ use falter_nn::Matrix;
 use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
 
-pub const PARTS: usize = 6;
+const PARTS: usize = 6;
+const GUESSES: u64 = 16;
 
 /// The number of each part's value, counted in the order that values were first seen.
 pub type Combination = [u32; PARTS];
@@ -53,7 +53,7 @@ impl<'a> Forecast<'a> {
         let growth = Growth {
             columns: &columns,
             min_weight: 0.0,
-            tries: (knob("CTRIES", 0.5) * inputs as f64).ceil() as usize,
+            tries: (3 * inputs).div_ceil(5),
             labels: true,
         };
         let tree = |guess: u64, part: usize| {
@@ -70,7 +70,7 @@ impl<'a> Forecast<'a> {
             let member = |(known, row)| Member { row, weight: 1.0, target: labels[&value(known)] };
             (part, growth.grow(failures.iter().zip(0..).map(member).collect(), rng), values)
         };
-        let count = if varying.len() > 1 { knob("GUESSES", 16.0) as u64 } else { 0 };
+        let count = if varying.len() > 1 { GUESSES } else { 0 };
         let guesses = (0..count)
             .into_par_iter()
             .map(|guess| varying.iter().map(|&part| tree(guess, part)).collect());

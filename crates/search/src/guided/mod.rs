@@ -19,27 +19,16 @@ use falter_core::{
     Episode, Error, PastEpisode, Purpose, Request, Result, Rng, Runner, Space, Strategy, Stream,
     Trial, episode_seed,
 };
-use novelty::Novelty;
 use pace::Pace;
 use rayon::ThreadPool;
 use rayon::prelude::*;
+use selection::Selector;
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::time::Instant;
 
-pub(crate) fn knob(name: &'static str, default: f64) -> f64 {
-    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_string(), v.parse().ok()?)))
-            .collect()
-    });
-    ALL.iter().find(|k| k.0 == name).map_or(default, |k| k.1)
-}
-
 /// Random episodes that a hunt with nothing to learn from starts with.
 const OPENING: usize = 16;
-/// How many failures a refit reads.
-const FAILURES_READ: usize = 1536;
 /// A batch is chosen in groups of up to this many trials, each from its own candidates.
 const GROUP: usize = 48;
 
@@ -74,99 +63,72 @@ impl Guided {
         Self { space, settings, pool, archive, pace: Pace::default(), screened: 0 }
     }
 
-    /// Up to a batch of candidates. None while there is nothing to learn from.
-    fn choose(
+    /// Mutants that are run as they come, where ranking would cost more than running.
+    fn unranked(&self, count: usize, rng: &mut Rng) -> Result<Vec<Candidate>> {
+        let (breeder, seed) = (Breeder::new(&self.space, &self.archive, rng), rng.bits());
+        let breed = |number: usize| {
+            breeder.breed_untried(&mut Rng::new(seed, Stream::Search, number as u64))
+        };
+        self.pool.install(|| (0..count).into_par_iter().map(breed).collect())
+    }
+
+    /// The best `count` of about `candidates`. `None` while there is nothing to learn from.
+    fn ranked(
         &mut self,
-        request: &Request,
+        count: usize,
+        candidates: usize,
         runner: &mut dyn Runner,
-    ) -> Result<(usize, Vec<Candidate>)> {
-        let Self { space, archive, pool, settings, .. } = &*self;
-        let screens = space.is_only_a_seed();
-        let usual_candidates = if screens {
-            screening::usual_candidates
-        } else {
-            |trials: usize| (knob("CAND", 4000.0) as usize).max(4 * trials)
-        };
-        let plan = self.pace.plan(request, settings.batch, usual_candidates);
-        let (started, mut rng) =
-            (Instant::now(), Rng::new(settings.seed, Stream::Search, request.first_index));
-        let failures = archive.some_failures(FAILURES_READ, &mut rng);
-        let (weights, inputs) =
-            if screens { screening::weights(archive) } else { coding::weights(space) };
-        let Some(examples) =
-            lessons::examples(archive, &failures, inputs).filter(|_| !weights.is_empty())
+        rng: &mut Rng,
+    ) -> Result<Option<Vec<Candidate>>> {
+        let (space, archive, pool, started) =
+            (&self.space, &self.archive, &self.pool, Instant::now());
+        let Some(selector) =
+            pool.install(|| Selector::fit(space, archive, self.settings.model, rng))
         else {
-            return Ok((
-                settings.batch.unwrap_or(plan.trials.max(OPENING)).min(request.limit),
-                Vec::new(),
-            ));
+            return Ok(None);
         };
-        let (fit_seed, breed_seed) = (rng.bits(), rng.bits());
-        let surrogate = pool.install(|| settings.model.fit(&examples, fit_seed));
-        let (novelty, breeder) =
-            (Novelty::new(&failures, &weights), Breeder::new(space, archive, &mut rng));
-        let forecast =
-            pool.install(|| combinations::Forecast::fit(archive, &failures, inputs, fit_seed));
-        let refit = started.elapsed();
-        let groups = plan.trials.div_ceil(GROUP);
-        let each = plan.candidates.div_ceil(groups);
-        let mut screened = if screens {
-            screening::screen(space, groups * each, runner, &mut rng)?
+        let (refit, groups) = (started.elapsed(), count.div_ceil(GROUP));
+        let (each, share) = (candidates.div_ceil(groups), |group: usize| (count + group) / groups);
+        let picked: Vec<Vec<Candidate>> = if space.is_only_a_seed() {
+            let screened: Vec<_> = (0..groups)
+                .map(|_| screening::screen(space, each, runner, rng))
+                .collect::<Result<_>>()?;
+            self.screened += (groups * each) as u64;
+            let pick = |(group, seeds)| Selector::pick(selector.score(seeds), share(group));
+            pool.install(|| screened.into_par_iter().enumerate().map(pick).collect())
         } else {
-            Vec::new()
+            let (breeder, seed) = (Breeder::new(space, archive, rng), rng.bits());
+            let pick = |group: usize| {
+                let shortlist = selector.evolve(
+                    &breeder,
+                    each,
+                    share(group),
+                    &mut Rng::new(seed, Stream::Search, group as u64),
+                )?;
+                Ok(Selector::pick(shortlist, share(group)))
+            };
+            pool.install(|| (0..groups).into_par_iter().map(pick).collect::<Result<_>>())?
         };
-        let given: Vec<Vec<Candidate>> =
-            (0..groups).map(|_| screened.split_off(screened.len().saturating_sub(each))).collect();
-        let selector = selection::Selector {
-            surrogate: &*surrogate,
-            novelty,
-            forecast,
-            inputs,
-            cap: knob("CAP", 0.03) as f32,
-        };
-        let score_new = |mut candidates: Vec<Candidate>| {
-            candidates
-                .retain(|candidate| !archive.tried.contains(&candidate.scenario.fingerprint()));
-            selector.score(candidates)
-        };
-        let pick = |(group, screened): (usize, Vec<Candidate>)| {
-            let count = (plan.trials + group) / groups;
-            if screens {
-                return Ok(selector.pick(score_new(screened), count));
-            }
-            let mut rng = Rng::new(breed_seed, Stream::Search, group as u64);
-            let rounds = (knob("ROUNDS", 3.0) as usize).min(each / (4 * count)).max(1);
-            let (mut pool, each) = (Vec::new(), each / rounds);
-            pool.extend(score_new(
-                (0..each).map(|_| breeder.breed(&mut rng)).collect::<Result<_>>()?,
-            ));
-            for _ in 1..rounds {
-                selector.keep_best(&mut pool, each / knob("ELITE", 4.0) as usize);
-                let children = pool
-                    .iter()
-                    .cycle()
-                    .take(each)
-                    .map(|parent| breeder.refine(&parent.candidate, &mut rng));
-                let children = children.filter_map(Result::transpose).collect::<Result<_>>()?;
-                pool.extend(score_new(children));
-            }
-            selector.keep_best(&mut pool, (32 * count).max(512));
-            Ok(selector.pick(pool, count))
-        };
-        let picked: Vec<_> =
-            pool.install(|| given.into_par_iter().enumerate().map(pick).collect::<Result<_>>())?;
         let ranking = (started.elapsed() - refit).as_secs_f64();
         self.pace =
             Pace { refit: refit.as_secs_f64(), candidate: ranking / (groups * each) as f64 };
-        self.screened += if screens { (groups * each) as u64 } else { 0 };
-        Ok((plan.trials, picked.into_iter().flatten().collect()))
+        Ok(Some(picked.into_iter().flatten().collect()))
     }
 }
 
 impl Strategy for Guided {
     fn ask(&mut self, request: &Request, runner: &mut dyn Runner) -> Result<Vec<Trial>> {
-        let (count, chosen) = self.choose(request, runner)?;
-        let mut chosen = chosen.into_iter();
+        let plan = self.pace.plan(request, self.settings.batch, self.space.is_only_a_seed());
+        let mut rng = Rng::new(self.settings.seed, Stream::Search, request.first_index);
+        // Until something fails, the margin may mislead, so a third of the trials stay random.
+        let guided = plan.trials - if self.archive.has_failures() { 0 } else { plan.trials / 3 };
+        let chosen = match plan.candidates {
+            Some(candidates) => self.ranked(guided, candidates, runner, &mut rng)?,
+            None => Some(self.unranked(guided, &mut rng)?),
+        };
+        let opening = self.settings.batch.unwrap_or(plan.trials.max(OPENING)).min(request.limit);
+        let count = if chosen.is_some() { plan.trials } else { opening };
+        let mut chosen = chosen.into_iter().flatten();
         let trial = |number| match chosen.next() {
             Some(Candidate { scenario, parent, .. }) => {
                 let seed = self.space.seed_or(&scenario, episode_seed(self.settings.seed, number));
@@ -185,10 +147,6 @@ impl Strategy for Guided {
             };
             self.archive.add(episode, code);
         }
-    }
-
-    fn learns(&self) -> bool {
-        true
     }
 
     fn checkpoint(&self) -> Value {

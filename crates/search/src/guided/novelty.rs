@@ -1,7 +1,6 @@
 //! How far a scenario lies from the known failures, in the directions that change a failure's kind.
 
 use super::archive::Known;
-use super::knob;
 use falter_nn::{Dense, Matrix};
 use std::collections::BTreeMap;
 
@@ -13,18 +12,17 @@ pub struct Novelty {
 }
 
 impl Novelty {
-    pub fn new(failures: &[&Known], weights: &[f32]) -> Self {
+    pub fn new(failures: &[&Known], dead_ends: &[&Known], weights: &[f32]) -> Self {
         let (within, overall) = spreads(failures, weights.len());
+        // Fisher's ratio, bounded where a number is constant within every kind.
         let telling = |j: usize| {
-            libm::powf(
-                (overall[j] + 1e-3) / (within[j] + knob("FLOOR", 0.05) as f32 * overall[j] + 1e-3),
-                knob("FISH", 1.5) as f32,
-            )
+            libm::powf((overall[j] + 1e-3) / (within[j] + 0.05 * overall[j] + 1e-3), 1.5)
         };
         let total: f32 = (0..weights.len()).map(|j| weights[j] * telling(j)).sum();
         let scales: Vec<f32> = (0..weights.len())
             .map(|j| (weights[j] * telling(j) / total.max(1e-9)).sqrt())
             .collect();
+        let failures = [failures, dead_ends].concat();
         let place = |f: usize, j: usize| failures[f].code.get(j).map_or(0.0, |x| x * scales[j]);
         let products = Dense {
             weights: Matrix::from_fn(scales.len(), failures.len(), |j, f| -2.0 * place(f, j)),

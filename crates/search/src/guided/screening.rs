@@ -4,12 +4,6 @@ use super::archive::Archive;
 use super::candidates::Candidate;
 use falter_core::{Purpose, Result, Rng, Runner, Space, Trial};
 
-const RESETS_PER_TRIAL: usize = 32;
-
-pub fn usual_candidates(trials: usize) -> usize {
-    RESETS_PER_TRIAL * trials
-}
-
 pub fn code(start: &[f32]) -> Vec<f32> {
     start.iter().map(|&x| if x.is_finite() { x.clamp(-1e9, 1e9) } else { 0.0 }).collect()
 }

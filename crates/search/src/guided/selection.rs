@@ -1,67 +1,121 @@
 //! Picks the candidates most likely to fail in a new way, and unlike each other.
+//!
+//! A candidate's worth is hope^greed × (chance of an unseen combination) × distance.
 
-use super::candidates::Candidate;
-use super::knob;
-use super::lessons::matrix;
+use super::archive::Archive;
+use super::candidates::{Breeder, Candidate};
+use super::combinations::Forecast;
+use super::lessons::{examples, matrix};
 use super::novelty::Novelty;
-use crate::surrogate::Surrogate;
+use super::{coding, screening};
+use crate::surrogate::{Model, Surrogate};
+use falter_core::{Result, Rng, Space};
+
+/// How many failures a refit reads.
+const FAILURES_READ: usize = 1536;
+/// Greed runs from the first, when no failure is new any more, to the second, when all are.
+const GREED: [f32; 2] = [2.0, 6.0];
+/// The chance of a new kind where every guess names a known one.
+const SURPRISE: f32 = 0.04;
+/// Beyond this squared distance from the known failures, further is no better.
+const FAR_ENOUGH: f32 = 0.025;
+/// Candidates come in this many generations, each bred from the best quarter of those before.
+const GENERATIONS: usize = 3;
 
 pub struct Scored {
-    pub candidate: Candidate,
+    candidate: Candidate,
     place: Vec<f32>,
-    /// The chance of a failure of a rare kind.
     promise: f32,
     /// The squared distance to the nearest known failure.
     distance: f32,
 }
 
-pub struct Selector<'a> {
-    pub surrogate: &'a dyn Surrogate,
-    pub novelty: Novelty,
-    pub forecast: super::combinations::Forecast<'a>,
-    /// How many leading numbers of a code the surrogate reads.
-    pub inputs: usize,
-    pub cap: f32,
+impl Scored {
+    fn worth(&self) -> f32 {
+        self.promise * (self.distance + 1e-6).min(FAR_ENOUGH)
+    }
 }
 
-impl Selector<'_> {
-    pub fn score(&self, candidates: Vec<Candidate>) -> Vec<Scored> {
+pub struct Selector<'a> {
+    archive: &'a Archive,
+    surrogate: Box<dyn Surrogate>,
+    novelty: Novelty,
+    forecast: Forecast<'a>,
+    /// How many leading numbers of a code the models read.
+    inputs: usize,
+    greed: f32,
+}
+
+impl<'a> Selector<'a> {
+    /// `None` while there is nothing to learn from.
+    pub fn fit(space: &Space, archive: &'a Archive, model: Model, rng: &mut Rng) -> Option<Self> {
+        let failures = archive.some_failures(FAILURES_READ, rng);
+        let (weights, inputs) = if space.is_only_a_seed() {
+            screening::weights(archive)
+        } else {
+            coding::weights(space)
+        };
+        let examples = examples(archive, &failures, inputs).filter(|_| inputs > 0)?;
+        let freshness = if archive.has_failures() { 1.0 - archive.staleness } else { 0.0 };
+        Some(Self {
+            archive,
+            surrogate: model.fit(&examples, rng.bits()),
+            novelty: Novelty::new(&failures, &archive.dead_ends().collect::<Vec<_>>(), &weights),
+            forecast: Forecast::fit(archive, &failures, inputs, rng.bits()),
+            inputs,
+            greed: GREED[0] + freshness * (GREED[1] - GREED[0]),
+        })
+    }
+
+    /// Drops the candidates that have been run.
+    pub fn score(&self, mut candidates: Vec<Candidate>) -> Vec<Scored> {
+        candidates
+            .retain(|candidate| !self.archive.tried.contains(&candidate.scenario.fingerprint()));
         let codes: Vec<&[f32]> = candidates.iter().map(|candidate| &candidate.code[..]).collect();
-        let (predictions, places) =
-            (self.surrogate.predict(&matrix(&codes, self.inputs)), self.novelty.places(&codes));
-        let unseen = self.forecast.unseen(&matrix(&codes, self.inputs));
+        let (inputs, places) = (matrix(&codes, self.inputs), self.novelty.places(&codes));
+        let (predictions, unseen) =
+            (self.surrogate.predict(&inputs), self.forecast.unseen(&inputs));
         let distances = self.novelty.distances(&places);
         let scored = |(row, candidate): (usize, Candidate)| {
             // Doubt is a reason to look.
-            let hope = predictions[row].probability
-                + knob("UCB", 1.0) as f32 * predictions[row].uncertainty.unwrap_or(0.0)
-                + knob("EPS", 1e-4) as f32;
-            let distance = distances[row];
-            Scored {
-                candidate,
-                place: places.row(row).to_vec(),
-                promise: libm::powf(hope, knob("HOPE", 2.5) as f32)
-                    * (knob("BASE", 0.1) as f32 + unseen[row]),
-                distance,
-            }
+            let hope =
+                predictions[row].probability + predictions[row].uncertainty.unwrap_or(0.0) + 1e-4;
+            let promise = libm::powf(hope, self.greed) * (SURPRISE + unseen[row]);
+            Scored { candidate, place: places.row(row).to_vec(), promise, distance: distances[row] }
         };
         candidates.into_iter().enumerate().map(scored).collect()
     }
 
-    fn worth(&self, scored: &Scored) -> f32 {
-        scored.promise * (scored.distance + 1e-6).min(self.cap)
+    /// Breeds and scores `candidates` in all, and keeps a shortlist to pick `count` from.
+    pub fn evolve(
+        &self,
+        breeder: &Breeder,
+        candidates: usize,
+        count: usize,
+        rng: &mut Rng,
+    ) -> Result<Vec<Scored>> {
+        let keep_best = |pool: &mut Vec<Scored>, most: usize| {
+            pool.sort_by(|a, b| b.worth().total_cmp(&a.worth()));
+            pool.truncate(most);
+        };
+        let generations = (candidates / (4 * count)).clamp(1, GENERATIONS);
+        let each = candidates / generations;
+        let mut pool = self.score((0..each).map(|_| breeder.breed(rng)).collect::<Result<_>>()?);
+        for _ in 1..generations {
+            keep_best(&mut pool, each / 4);
+            let children =
+                pool.iter().cycle().take(each).map(|parent| breeder.refine(&parent.candidate, rng));
+            let children = children.filter_map(Result::transpose).collect::<Result<_>>()?;
+            pool.extend(self.score(children));
+        }
+        keep_best(&mut pool, (32 * count).max(512));
+        Ok(pool)
     }
 
-    /// Keeps the `count` best, the best first.
-    pub fn keep_best(&self, pool: &mut Vec<Scored>, count: usize) {
-        pool.sort_by(|a, b| self.worth(b).total_cmp(&self.worth(a)));
-        pool.truncate(count);
-    }
-
-    pub fn pick(&self, mut pool: Vec<Scored>, count: usize) -> Vec<Candidate> {
+    pub fn pick(mut pool: Vec<Scored>, count: usize) -> Vec<Candidate> {
         let mut picked = Vec::new();
         while picked.len() < count {
-            let worths = pool.iter().map(|scored| self.worth(scored)).enumerate();
+            let worths = pool.iter().map(Scored::worth).enumerate();
             let Some((position, _)) = worths.max_by(|a, b| a.1.total_cmp(&b.1)) else { break };
             let best = pool.swap_remove(position);
             // From here on the pick counts as a known failure.

@@ -9,6 +9,8 @@ use falter_nn::{Adam, Mlp, exp};
 /// A prediction averages this many sampled networks.
 const SAMPLES: usize = 30;
 const INITIAL_LOG_SIGMA: f32 = -4.0;
+/// log σ has further to go than μ, so it learns this many times faster.
+const SIGMA_HASTE: f32 = 2.0;
 
 struct Posterior {
     mean: Mlp,
@@ -73,9 +75,11 @@ pub fn fit(examples: &Examples, schedule: &Schedule, seed: u64) -> Committee {
         .parameters_mut()
         .for_each(|matrix| matrix.padded_mut().fill(INITIAL_LOG_SIGMA));
     let [mut sampled, mut of_mean, mut of_log_sigma] = [0; 3].map(|_| zeros.clone());
-    let [mut mean_adam, mut sigma_adam] = [0; 2].map(|_| Adam::new(&zeros, schedule.rate));
+    let [mut mean_adam, mut sigma_adam] =
+        [1.0, SIGMA_HASTE].map(|haste| Adam::new(&zeros, haste * schedule.rate));
     let mut batches = Minibatches::new(examples, &scaled, schedule.batch);
-    for _ in 0..schedule.steps(scaled.rows()) {
+    // The prior guards against overfitting, so few examples get as many steps as many do.
+    for _ in 0..schedule.max_steps {
         posterior.sample(&mut sampled, &mut rng);
         batches.gradient(&sampled, &mut of_mean, &mut rng);
         posterior.gradients(

@@ -1,11 +1,12 @@
 //! A forest of extremely randomised trees.
 
 use super::{Examples, Prediction, Surrogate};
-use crate::guided::knob;
 use crate::tree::{Growth, Member, Tree};
 use falter_core::{Rng, Stream};
 use falter_nn::Matrix;
 use rayon::prelude::*;
+
+const TREES: u64 = 40;
 
 pub struct Forest(Vec<Tree>);
 
@@ -13,14 +14,9 @@ impl Forest {
     pub fn fit(examples: &Examples, seed: u64) -> Self {
         let mut columns = Matrix::default();
         examples.inputs.transpose_into(&mut columns);
-        let tries = ((knob("TRIES", 0.2) * columns.rows() as f64).ceil() as usize).clamp(3, 24);
+        let tries = columns.rows().div_ceil(5).clamp(3, 24);
         // A least weight, and not a least count, averages doubtful examples in greater numbers.
-        let growth = Growth {
-            columns: &columns,
-            min_weight: knob("SPLIT", 4.0) as f32,
-            tries,
-            labels: false,
-        };
+        let growth = Growth { columns: &columns, min_weight: 4.0, tries, labels: false };
         let member = |row: usize| Member {
             row: row as u32,
             weight: examples.weights[row],
@@ -32,7 +28,7 @@ impl Forest {
                 Rng::new(seed, Stream::Surrogate, tree),
             )
         };
-        Self((0..knob("TREES", 48.0) as u64).into_par_iter().map(grow).collect())
+        Self((0..TREES).into_par_iter().map(grow).collect())
     }
 }
 

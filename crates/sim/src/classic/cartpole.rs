@@ -21,14 +21,14 @@ pub static ENVIRONMENT: Environment = Environment {
     interface: || interface(4, ActionSpace::Discrete(2)),
     space: || {
         Space::new([
-            ("position", around_zero(1.0)),
-            ("velocity", around_zero(0.5)),
-            ("angle", around_zero(0.1)),
-            ("angular_velocity", around_zero(0.5)),
-            ("cart_mass", real(0.7, 1.3, 1.0)),
+            ("position", around_zero(0.5)),
+            ("velocity", around_zero(0.2)),
+            ("angle", around_zero(0.06)),
+            ("angular_velocity", around_zero(0.2)),
+            ("cart_mass", real(0.8, 1.2, 1.0)),
             ("pole_mass", real(0.05, 0.2, 0.1)),
-            ("half_length", real(0.3, 0.8, 0.5)),
-            ("force", real(8.0, 12.0, 10.0)),
+            ("half_length", real(0.4, 0.65, 0.5)),
+            ("force", real(9.0, 12.0, 10.0)),
         ])
     },
     limits: &[("cart_mass", LEAST, MOST), ("pole_mass", LEAST, MOST), ("half_length", LEAST, MOST)],

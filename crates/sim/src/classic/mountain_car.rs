@@ -23,7 +23,7 @@ pub static DISCRETE: Environment = Environment {
         Space::new([
             ("position", real(-1.0, 0.0, -0.5)),
             ("velocity", around_zero(0.02)),
-            ("force", real(0.0008, 0.0012, 0.001)),
+            ("force", real(0.00085, 0.0012, 0.001)),
             ("gravity", real(0.0022, 0.0028, GRAVITY)),
         ])
     },
@@ -44,7 +44,7 @@ pub static CONTINUOUS: Environment = Environment {
         Space::new([
             ("position", real(-1.0, 0.0, -0.5)),
             ("velocity", around_zero(0.02)),
-            ("force", real(0.0008, 0.002, 0.0015)),
+            ("force", real(0.0013, 0.002, 0.0015)),
         ])
     },
     start: |scenario| Car::start(scenario, GRAVITY, true),

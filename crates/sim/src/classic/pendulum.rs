@@ -26,9 +26,9 @@ pub static ENVIRONMENT: Environment = Environment {
         Space::new([
             ("angle", Domain::Number(Range::angle(-PI, PI, 0.0))),
             ("angular_velocity", around_zero(2.0)),
-            ("mass", real(0.8, 1.2, 1.0)),
-            ("length", real(0.8, 1.2, 1.0)),
-            ("gravity", real(9.0, 11.0, 10.0)),
+            ("mass", real(0.85, 1.05, 1.0)),
+            ("length", real(0.85, 1.05, 1.0)),
+            ("gravity", real(9.5, 10.5, 10.0)),
         ])
     },
     limits: &[("mass", LEAST, MOST), ("length", LEAST, MOST)],

@@ -1,72 +1,114 @@
-//! The scene as the driver sees it at the start, for surrogates.
+//! The scene as the driver sees it at the start, for surrogates. It is geometry, with no stepping.
 
 use super::lot::{LENGTH, Lot, ROW, ROW_Y, SPOTS, Spot};
 use falter_core::Scenario;
 use falter_core::space::Features;
 
-pub const FEATURES: Features = Features {
-    names: &[
-        "the goal's x",
-        "the goal is in the upper row",
-        "how far the goal lies along the row",
-        "how far the goal lies across the lot",
-        "how far the goal lies ahead",
-        "how far the goal lies to the driver's left",
-        "the car faces the goal's row",
-        "the car faces along the row towards the goal",
-        "the spot left of the goal is taken",
-        "the spot right of the goal is taken",
-        "the spot before the goal is taken",
-        "the spot past the goal is taken",
-        "the second spot before the goal is taken",
-        "how near a row lies ahead",
-        "how near a row lies behind",
-        "how far the car starts towards the goal's row",
-        "how full the goal's row is",
-        "how full the other row is",
-        "how many spots are taken where the car points",
-    ],
-    compute,
-};
+/// The radius of the tightest turn, in metres.
+const TURN: f64 = 5.6;
 
-fn compute(scenario: &Scenario, code: &mut Vec<f32>) {
-    let lot = Lot::of(scenario);
-    let ([x, y], [goal_x, goal_y]) = (lot.position, lot.goal.centre());
-    let (along, across) = (goal_x - x, goal_y - y);
-    let (sin, cos) = libm::sincos(lot.heading);
-    let onwards = if along < 0.0 { -1 } else { 1 };
-    let taken = |places| f64::from(lot.goal.beside(places).is_some_and(|spot| lot.is_taken(spot)));
-    // The car's length over the straight distance to the row that it points at.
-    let nearness =
-        |sin: f64| LENGTH * sin.abs() / (ROW_Y - 0.5 * LENGTH - y * sin.signum()).max(1.0);
-    let fullness = |side: f64| {
-        (0..SPOTS).map(Spot).filter(|&spot| spot.side() == side && lot.is_taken(spot)).count()
-            as f64
-            / ROW as f64
+/// Lists each feature once, with its name.
+macro_rules! features {
+    ($view:ident: $($name:literal => $value:expr,)*) => {
+        pub const FEATURES: Features = Features {
+            names: &[$($name),*],
+            compute: |scenario, code| {
+                let $view = View::of(scenario);
+                code.extend([$($value as f32),*]);
+            },
+        };
     };
-    let pointed_at = (0..SPOTS).map(Spot).filter(|spot| {
-        spot.side() * sin > 0.0 && (spot.centre()[0] - x - LENGTH * cos).abs() < 6.0
-    });
-    let features = [
-        goal_x / 18.0,
-        f64::from(goal_y > 0.0),
-        along.abs() / 20.0,
-        across.abs() / 20.0,
-        (along * cos + across * sin) / 30.0,
-        (across * cos - along * sin) / 30.0,
-        0.5 * sin * lot.goal.side(),
-        0.5 * cos * onwards as f64,
-        taken(-1),
-        taken(1),
-        taken(-onwards),
-        taken(onwards),
-        taken(-2 * onwards),
-        nearness(sin),
-        nearness(-sin),
-        y * lot.goal.side() / 10.0,
-        fullness(lot.goal.side()),
-        fullness(-lot.goal.side()),
-        pointed_at.filter(|&spot| lot.is_taken(spot)).count() as f64 / 3.0,
-    ];
-    code.extend(features.map(|feature| feature as f32));
+}
+
+features! { v:
+    "the goal's x" => v.lot.goal.centre()[0] / 18.0,
+    "the goal is in the upper row" => 0.5 * v.side,
+    "how far the goal lies along the row" => v.along.abs() / 20.0,
+    "how far the goal lies across the lot" => v.across.abs() / 20.0,
+    "how far away the goal lies" => v.distance / 30.0,
+    "how slanted the way to the goal is" => v.along.abs() / v.distance,
+    "how far the goal lies ahead" => v.ahead / 30.0,
+    "how far the goal lies to the driver's left" => v.left / 30.0,
+    "the car faces the goal" => 0.5 * v.ahead / v.distance,
+    "the goal is on the driver's left" => 0.5 * v.left / v.distance,
+    "the goal is abeam" => v.left.abs() / v.distance,
+    "the car faces the goal's row" => 0.5 * v.sin * v.side,
+    "the car faces along the row towards the goal" => 0.5 * v.cos * v.onwards as f64,
+    "how far the car starts from the middle" => v.x.abs() / 10.0,
+    "the car faces out of the lot" => v.x * v.cos / 20.0,
+    "how far the car starts towards the row that it faces" => v.depth(1.0, 1.0),
+    "how near a row lies ahead" => v.nearness(1.0),
+    "how near a row lies behind" => v.nearness(-1.0),
+    "how deep a turn towards the goal swings" => v.depth(1.0, v.cos * v.onwards as f64),
+    "how deep a turn away from the goal swings" => v.depth(1.0, -v.cos * v.onwards as f64),
+    "how deep a turn in reverse towards the goal swings" => v.depth(-1.0, -v.cos * v.onwards as f64),
+    "how deep the shorter turn swings" => v.depth(1.0, v.cos.abs()),
+    "how deep the shorter turn in reverse swings" => v.depth(-1.0, v.cos.abs()),
+    "how far the goal lies from the left turning circle" => v.outside_circle(v.left),
+    "how far the goal lies from the right turning circle" => v.outside_circle(-v.left),
+    "how far the goal lies from the nearer turning circle" => v.outside_circle(v.left.abs()),
+    "the spot left of the goal is taken" => v.taken(-1),
+    "the spot right of the goal is taken" => v.taken(1),
+    "the spot before the goal is taken" => v.taken(-v.onwards),
+    "the spot past the goal is taken" => v.taken(v.onwards),
+    "the second spot before the goal is taken" => v.taken(-2 * v.onwards),
+    "how full the goal's row is" => v.count(|spot| spot.side() == v.side) / ROW as f64,
+    "how full the other row is" => v.count(|spot| spot.side() != v.side) / ROW as f64,
+    "how many spots are taken where the car points" => v.count(|spot| v.points_at(spot)) / 3.0,
+}
+
+struct View {
+    lot: Lot,
+    x: f64,
+    y: f64,
+    cos: f64,
+    sin: f64,
+    side: f64,
+    /// From the car to the goal: in the lot's frame, in the car's frame, and in all.
+    along: f64,
+    across: f64,
+    ahead: f64,
+    left: f64,
+    distance: f64,
+    /// The sign of `along`.
+    onwards: isize,
+}
+
+impl View {
+    fn of(scenario: &Scenario) -> Self {
+        let lot = Lot::of(scenario);
+        let ([x, y], [goal_x, goal_y]) = (lot.position, lot.goal.centre());
+        let ((along, across), (sin, cos)) = ((goal_x - x, goal_y - y), libm::sincos(lot.heading));
+        let (ahead, left) = (along * cos + across * sin, across * cos - along * sin);
+        let distance = (along * along + across * across).sqrt().max(1e-3);
+        let (side, onwards) = (lot.goal.side(), if along < 0.0 { -1 } else { 1 });
+        Self { lot, x, y, cos, sin, side, along, across, ahead, left, distance, onwards }
+    }
+
+    /// The car's length over the straight way to a row, forwards (1) or in reverse (−1).
+    fn nearness(&self, gear: f64) -> f64 {
+        LENGTH * self.sin.abs()
+            / (ROW_Y - 0.5 * LENGTH - gear * self.y * self.sin.signum()).max(1.0)
+    }
+
+    /// How far towards a row the car gets in the tightest turn through the angle with that cosine.
+    fn depth(&self, gear: f64, cosine: f64) -> f64 {
+        (gear * self.y * self.sin.signum() + TURN * (1.0 - cosine)) / 15.0
+    }
+
+    fn outside_circle(&self, inwards: f64) -> f64 {
+        ((self.ahead * self.ahead + (inwards - TURN) * (inwards - TURN)).sqrt() - TURN) / 30.0
+    }
+
+    fn taken(&self, places: isize) -> f64 {
+        f64::from(self.lot.goal.beside(places).is_some_and(|spot| self.lot.is_taken(spot)))
+    }
+
+    fn points_at(&self, spot: Spot) -> bool {
+        spot.side() * self.sin > 0.0 && (spot.centre()[0] - self.x - LENGTH * self.cos).abs() < 6.0
+    }
+
+    fn count(&self, counts: impl Fn(Spot) -> bool) -> f64 {
+        (0..SPOTS).map(Spot).filter(|&spot| self.lot.is_taken(spot) && counts(spot)).count() as f64
+    }
 }
