@@ -1,0 +1,102 @@
+//! falter's commands as functions. Each releases the GIL.
+
+use crate::errors::{from_json, raise};
+use crate::host::PythonHost;
+use falter::{Job, Settings};
+use falter_core::Result;
+use falter_store::{Export, Reader};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use serde_json::{Value, json};
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+/// A Python binary file.
+struct Output(Py<PyAny>);
+
+impl std::io::Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        Ok(Python::attach(|py| {
+            py.check_signals()?;
+            self.0.call_method1(py, "write", (PyBytes::new(py, bytes),))?.extract(py)
+        })?)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The command line. `out` is unbuffered.
+#[pyfunction]
+pub fn main(py: Python, arguments: Vec<OsString>, host: Py<PyAny>, out: Py<PyAny>) -> u8 {
+    py.detach(|| falter::cli::main(arguments, &PythonHost(host.into()), &mut Output(out)))
+}
+
+/// Hunts or runs, and returns the run's folder.
+#[pyfunction]
+pub fn execute(
+    py: Python,
+    hunt: bool,
+    settings: &str,
+    config: Option<PathBuf>,
+    host: Py<PyAny>,
+) -> PyResult<PathBuf> {
+    let work = || {
+        let (mut settings, host) =
+            (Settings::parse(&from_json(settings)?)?, PythonHost(host.into()));
+        if config.is_some() {
+            settings = settings.over_config(config.as_deref(), &host)?;
+        }
+        Ok(if hunt { Job::Hunt } else { Job::Run }.execute(&settings, &host)?.out)
+    };
+    py.detach(work).map_err(raise)
+}
+
+#[pyfunction]
+pub fn runs_natively(py: Python, agent: PathBuf, stochastic: bool) -> bool {
+    py.detach(|| {
+        falter_agent::load(&agent, &falter_agent::Options { stochastic, ..Default::default() })
+            .is_ok()
+    })
+}
+
+fn reading<T: Send>(
+    py: Python,
+    folder: PathBuf,
+    read: impl FnOnce(&Reader) -> Result<T> + Send,
+) -> PyResult<T> {
+    py.detach(|| read(&Reader::open(&folder)?)).map_err(raise)
+}
+
+/// The summary as JSON, and as text.
+#[pyfunction]
+pub fn stored_summary(py: Python, folder: PathBuf) -> PyResult<(String, String)> {
+    let summary = reading(py, folder, falter::Summary::of_stored)?;
+    Ok((Value::to_string(&json!(summary)), summary.findings()))
+}
+
+/// JSON lines.
+#[pyfunction]
+pub fn export(
+    py: Python,
+    folder: PathBuf,
+    failures_only: bool,
+    by_scenario: bool,
+) -> PyResult<Vec<u8>> {
+    let mut lines = Vec::new();
+    reading(py, folder, |run| {
+        Export { failures_only, by_scenario, ..Export::default() }.write(run, &mut lines)
+    })?;
+    Ok(lines)
+}
+
+#[pyfunction]
+pub fn report_html(py: Python, folder: PathBuf, cards: usize) -> PyResult<String> {
+    reading(py, folder, |run| falter_report::render(run, cards))
+}
+
+#[pyfunction]
+pub fn write_report(py: Python, folder: PathBuf) -> PyResult<PathBuf> {
+    reading(py, folder, falter_report::write)
+}

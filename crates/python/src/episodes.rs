@@ -1,0 +1,192 @@
+//! The Rust parts of an episode that Python steps.
+
+use crate::errors::{InputError, from_json, raise};
+use crate::wire::WireRollout;
+use falter::Settings;
+use falter_agent::{Memory, Workspace};
+use falter_core::{Judge, Purpose, Recorder, Rng, Rollout, Scenario, Space, Stream, Trial};
+use falter_sim::{Environment, Lane, registry};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use serde_json::json;
+
+fn require_length(what: &str, given: usize, needed: usize) -> PyResult<()> {
+    match given == needed {
+        true => Ok(()),
+        false => Err(InputError::new_err(format!(
+            "{what} has {given} numbers, and should have {needed}"
+        ))),
+    }
+}
+
+/// A native policy in one episode at a time.
+#[pyclass(module = "falter._native")]
+pub struct Policy {
+    policy: falter_agent::Policy,
+    memory: [Memory; 1],
+    workspace: Workspace,
+}
+
+#[pymethods]
+impl Policy {
+    #[new]
+    fn new(fitting: &[u8]) -> PyResult<Self> {
+        let policy = falter_agent::Policy::from_bytes(fitting).map_err(raise)?;
+        Ok(Self { memory: [policy.begin(0)], policy, workspace: Workspace::default() })
+    }
+
+    fn begin(&mut self, seed: u64) {
+        self.memory = [self.policy.begin(seed)];
+    }
+
+    fn act(&mut self, observation: Vec<f64>) -> PyResult<Vec<f32>> {
+        require_length("the observation", observation.len(), self.policy.observation_size())?;
+        let mut action = vec![0.0; self.policy.action_size()];
+        self.policy.act(&observation, &mut self.memory, &mut action, &mut self.workspace);
+        if action.iter().any(|value| value.is_nan()) {
+            return Err(PyValueError::new_err(
+                "the agent's action is not a number; is the observation finite?",
+            ));
+        }
+        Ok(action)
+    }
+}
+
+/// One episode of a native environment.
+#[pyclass(module = "falter._native")]
+pub struct Simulation {
+    lane: Lane,
+    observation_size: usize,
+    action_size: usize,
+}
+
+fn environment(name: &str) -> PyResult<&'static Environment> {
+    registry::find(name).ok_or_else(|| InputError::new_err(format!("unknown environment `{name}`")))
+}
+
+#[pymethods]
+impl Simulation {
+    #[new]
+    fn new(name: &str, slots: Vec<f64>) -> PyResult<Self> {
+        let environment = environment(name)?;
+        require_length("the scenario", slots.len(), (environment.space)().slots())?;
+        let interface = (environment.interface)();
+        Ok(Self {
+            lane: Lane::new(environment, &Scenario(slots)),
+            observation_size: interface.observation.iter().map(|entry| entry.size).sum(),
+            action_size: interface.action.size(),
+        })
+    }
+
+    /// As JSON.
+    #[staticmethod]
+    fn interface(name: &str) -> PyResult<String> {
+        Ok(json!((environment(name)?.interface)()).to_string())
+    }
+
+    fn observe(&self) -> Vec<f64> {
+        let mut observation = vec![0.0; self.observation_size];
+        self.lane.simulation.observe(&mut observation);
+        observation
+    }
+
+    /// The reward, and whether the episode was terminated or truncated.
+    fn step(&mut self, action: Vec<f32>) -> PyResult<(f64, bool, bool)> {
+        require_length("the action", action.len(), self.action_size)?;
+        let reward = self.lane.step(&action);
+        Ok((reward, self.lane.terminated, self.lane.is_over() && !self.lane.terminated))
+    }
+
+    fn rollout(&self, user_judges: bool) -> WireRollout {
+        Rollout { trajectory: Some(self.lane.trajectory()), ..self.lane.rollout(user_judges) }
+            .into()
+    }
+}
+
+/// A bounded record of an episode's first few signals.
+#[pyclass(module = "falter._native")]
+pub struct Trace {
+    recorder: Recorder,
+    step: u32,
+    last: Vec<f64>,
+}
+
+#[pymethods]
+impl Trace {
+    #[new]
+    fn new(mut start: Vec<f64>) -> Self {
+        const WIDTH: usize = 16;
+        start.truncate(WIDTH);
+        let mut recorder = Recorder::default();
+        recorder.record(0, &start);
+        Self { recorder, step: 0, last: start }
+    }
+
+    fn add(&mut self, mut signals: Vec<f64>) {
+        signals.resize(self.last.len(), 0.0);
+        (self.step, self.last) = (self.step.saturating_add(1), signals);
+        if self.recorder.wants(self.step) {
+            self.recorder.record(self.step, &self.last);
+        }
+    }
+
+    fn finish(&self) -> (Vec<u32>, Vec<f32>) {
+        let trajectory = self.recorder.finish(self.step, &self.last);
+        (trajectory.steps, trajectory.values)
+    }
+}
+
+/// A space and a failure rule, for episodes outside a run.
+#[pyclass(module = "falter._native", frozen)]
+pub struct Rules {
+    space: Space,
+    judge: Judge,
+}
+
+#[pymethods]
+impl Rules {
+    #[new]
+    fn new(settings: &str) -> PyResult<Self> {
+        let read = || {
+            let settings = Settings::parse(&from_json(settings)?)?;
+            Ok(Self {
+                space: falter::declared_space(&settings)?,
+                judge: Judge::new(&settings.failure_rule()?)?,
+            })
+        };
+        read().map_err(raise)
+    }
+
+    /// A random scenario, as JSON.
+    fn sample(&self, seed: u64) -> PyResult<String> {
+        let scenario =
+            self.space.sample(&mut Rng::new(seed, Stream::Scenario, 0)).map_err(raise)?;
+        Ok(self.space.to_json(&scenario).to_string())
+    }
+
+    /// The verdict's name. A scenario from outside the space is judged as the nominal one.
+    fn verdict(&self, scenario: &str, rollout: WireRollout) -> PyResult<&'static str> {
+        let scenario = from_json(scenario)
+            .and_then(|value| self.space.parse(&value))
+            .unwrap_or_else(|_| self.space.nominal());
+        let mut rollout = Rollout::from(rollout);
+        self.judge.judge(&self.space, &Trial::new(scenario, 0, Purpose::Given), &mut rollout);
+        rollout
+            .error
+            .map_or(Ok(rollout.verdict.name()), |message| Err(InputError::new_err(message)))
+    }
+}
+
+/// Ends this process and its children once `parent` is gone. The thread that watches needs no
+/// GIL, so it works while the environment hangs in native code.
+#[pyfunction]
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub fn exit_with_parent(parent: u32) {
+    #[cfg(unix)]
+    std::thread::spawn(move || {
+        while std::os::unix::process::parent_id() == parent {
+            std::thread::sleep(std::time::Duration::from_millis(100));
+        }
+        let _ = rustix::process::kill_current_process_group(rustix::process::Signal::KILL);
+    });
+}

@@ -1,0 +1,21 @@
+//! `falter._native`. Settings and results cross as JSON text. `_native.pyi` holds its types.
+
+mod commands;
+mod episodes;
+mod errors;
+mod host;
+mod runner;
+mod wire;
+
+#[pyo3::pymodule(name = "_native")]
+mod native {
+    #[pymodule_export]
+    use crate::commands::{
+        execute, export, main, report_html, runs_natively, stored_summary, write_report,
+    };
+    #[pymodule_export]
+    use crate::episodes::{Policy, Rules, Simulation, Trace, exit_with_parent};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,93 @@
+//! Hands trials to the workers that Python manages, and judges what comes back.
+
+use crate::errors::in_python;
+use crate::wire::WireRollout;
+use falter_core::{Error, Judge, Result, Rollout, Runner, Space, Trial};
+use pyo3::prelude::*;
+use serde_json::{Value, json};
+
+pub struct PythonRunner {
+    /// A `falter._crew.Crew`.
+    pub crew: Py<PyAny>,
+    pub width: usize,
+    pub space: Space,
+    pub judge: Judge,
+    pub record_passes: bool,
+}
+
+/// A `falter._recipe.Task`.
+pub fn task(space: &Space, trial: &Trial, fresh: bool) -> Value {
+    json!({
+        "scenario": space.show(&trial.scenario),
+        "slots": trial.scenario.0,
+        "reset_seed": space.seed_or(&trial.scenario, trial.seed),
+        "seed": trial.seed,
+        "fresh": fresh,
+    })
+}
+
+impl PythonRunner {
+    fn ask<'t, T>(
+        &self,
+        method: &str,
+        trials: impl Iterator<Item = (&'t Trial, bool)>,
+    ) -> Result<Vec<T>>
+    where
+        T: for<'py> FromPyObjectOwned<'py>,
+    {
+        let tasks: Value = trials.map(|(trial, fresh)| task(&self.space, trial, fresh)).collect();
+        in_python(|py| {
+            self.crew.call_method1(py, "perform", (method, tasks.to_string()))?.extract(py)
+        })
+    }
+
+    fn judged(&self, trial: &Trial, mut wire: WireRollout) -> Rollout {
+        let (kind_error, mut rollout) = (wire.kind_error.take(), Rollout::from(wire));
+        self.judge.judge(&self.space, trial, &mut rollout);
+        if let Some(message) = kind_error.filter(|_| rollout.failed()) {
+            return Rollout { steps: rollout.steps, ..Rollout::broken(message) };
+        }
+        let is_pass = rollout.verdict == falter_core::Verdict::Pass;
+        rollout.trajectory.take_if(|_| is_pass && !self.record_passes);
+        rollout
+    }
+}
+
+impl Runner for PythonRunner {
+    fn run(&mut self, trials: &[Trial]) -> Result<Vec<Rollout>> {
+        let replies = self.ask("play", trials.iter().map(|trial| (trial, false)))?;
+        Ok(trials.iter().zip(replies).map(|(trial, wire)| self.judged(trial, wire)).collect())
+    }
+
+    fn width(&self) -> usize {
+        self.width
+    }
+
+    fn run_in_turn(&mut self, trials: &[(Trial, bool)]) -> Result<Vec<Rollout>> {
+        let replies: Vec<WireRollout> =
+            self.ask("check", trials.iter().map(|(trial, fresh)| (trial, *fresh)))?;
+        if let Some(messages) =
+            replies.iter().map(WireRollout::mismatch).collect::<Option<Vec<_>>>()
+        {
+            return Err(Error::input(messages[0]));
+        }
+        Ok(trials.iter().zip(replies).map(|((trial, _), wire)| self.judged(trial, wire)).collect())
+    }
+
+    fn screen(&mut self, trials: &[Trial]) -> Result<Vec<Option<Vec<f32>>>> {
+        let replies: Vec<WireRollout> =
+            self.ask("screen", trials.iter().map(|trial| (trial, false)))?;
+        Ok(replies
+            .into_iter()
+            .map(Rollout::from)
+            .map(|rollout| rollout.error.is_none().then_some(rollout.start))
+            .collect())
+    }
+}
+
+impl Drop for PythonRunner {
+    fn drop(&mut self) {
+        // If closing is itself interrupted, each worker still ends with its parent.
+        let _ = in_python(|py| self.crew.call_method0(py, "close"));
+    }
+}

@@ -1,0 +1,117 @@
+//! A rollout as the plain dict that workers send.
+
+use falter_core::{Rollout, Trajectory, Verdict};
+use pyo3::prelude::*;
+
+#[derive(FromPyObject, IntoPyObject)]
+#[pyo3(from_item_all)]
+pub struct WireRollout {
+    #[pyo3(default)]
+    verdict: String,
+    #[pyo3(default)]
+    outcome: String,
+    steps: u64,
+    #[pyo3(default)]
+    total_reward: f64,
+    #[pyo3(default)]
+    margin: Option<f64>,
+    #[pyo3(default)]
+    kind: Option<String>,
+    /// Why the user's `kind` function gave nothing. It matters only if the episode failed.
+    #[pyo3(default)]
+    pub kind_error: Option<String>,
+    #[pyo3(default)]
+    start: Vec<f32>,
+    #[pyo3(default)]
+    end_state: Vec<f64>,
+    #[pyo3(default)]
+    trajectory: Option<(Vec<u32>, Vec<f32>)>,
+    #[pyo3(default)]
+    error: Option<String>,
+    /// Whether the error is that the environment, the agent and the space do not fit together.
+    #[pyo3(default)]
+    mismatch: bool,
+    #[pyo3(default)]
+    truncated: bool,
+    /// As JSON.
+    #[pyo3(default)]
+    info: String,
+    #[pyo3(default)]
+    digest: u64,
+}
+
+impl WireRollout {
+    pub fn mismatch(&self) -> Option<&str> {
+        self.error.as_deref().filter(|_| self.mismatch)
+    }
+}
+
+impl From<WireRollout> for Rollout {
+    fn from(wire: WireRollout) -> Self {
+        let WireRollout {
+            outcome,
+            steps,
+            total_reward,
+            margin,
+            kind,
+            start,
+            end_state,
+            truncated,
+            digest,
+            ..
+        } = wire;
+        if let Some(message) = wire.error {
+            return Self { steps, ..Self::broken(message) };
+        }
+        Self {
+            verdict: Verdict::from_name(&wire.verdict).unwrap_or_default(),
+            trajectory: wire.trajectory.map(|(steps, values)| Trajectory { steps, values }),
+            info: serde_json::from_str(&wire.info).unwrap_or_default(),
+            error: None,
+            outcome,
+            steps,
+            total_reward,
+            margin,
+            kind,
+            start,
+            end_state,
+            truncated,
+            digest,
+        }
+    }
+}
+
+impl From<Rollout> for WireRollout {
+    fn from(rollout: Rollout) -> Self {
+        let Rollout {
+            outcome,
+            steps,
+            total_reward,
+            margin,
+            kind,
+            start,
+            end_state,
+            error,
+            truncated,
+            digest,
+            ..
+        } = rollout;
+        Self {
+            verdict: rollout.verdict.name().into(),
+            trajectory: rollout.trajectory.map(|trajectory| (trajectory.steps, trajectory.values)),
+            info: serde_json::Value::Object(rollout.info).to_string(),
+            kind_error: None,
+            mismatch: false,
+            outcome,
+            steps,
+            total_reward,
+            margin,
+            kind,
+            start,
+            end_state,
+            error,
+            truncated,
+            digest,
+        }
+    }
+}

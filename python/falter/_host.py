@@ -1,0 +1,75 @@
+"""What the Rust side calls when it needs Python."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from falter._crew import Crew
+from falter._plain import describe_error, to_json
+from falter._recipe import Recipe
+from falter.errors import BrokenError
+
+
+class Host:
+    """`objects` holds what was passed to the Python API in place of a name or a formula."""
+
+    def __init__(
+        self,
+        objects: dict[str, Any] | None = None,
+        constraints: Sequence[Callable[[dict[str, Any]], bool]] = (),
+    ) -> None:
+        self._objects = objects or {}
+        self.constraints = constraints
+        self.has_functions = bool(self._objects)
+
+    def say(self, message: str) -> None:
+        print(message, file=sys.stderr, flush=True)
+
+    def allows(self, scenario: str) -> bool:
+        try:
+            return all(constraint(json.loads(scenario)) for constraint in self.constraints)
+        except Exception as error:
+            raise BrokenError(
+                f"a constraint raised on {scenario}:\n{describe_error(error)}"
+            ) from None
+
+    def connect(self, request_json: str) -> Crew:
+        request, objects = json.loads(request_json), self._objects
+        settings = request["settings"]
+        _extend_module_path(settings)
+        agent = objects.get("agent", settings["agent"])
+        if request["agent_form"] == "graph":
+            agent = (os.path.abspath(agent), Path(agent).read_bytes())
+        recipe = Recipe(
+            env=objects.get("env", request["native"] or settings["env"]),
+            is_native=request["native"] is not None,
+            constructor=objects.get("constructor", settings["constructor"]),
+            routes=request["routes"],
+            apply=objects.get("apply", settings["apply"]),
+            max_steps=settings["max_steps"],
+            sample=request["sample"],
+            agent=agent,
+            agent_form=request["agent_form"],
+            stochastic=settings["stochastic"],
+            user_judges=request["user_judges"] or "failure" in objects,
+            failure=objects.get("failure"),
+            margin=objects.get("margin"),
+            kind=objects.get("kind"),
+        )
+        return Crew(recipe, settings["workers"], settings["ray"], settings["episode_timeout"])
+
+    def inspect(self, settings_json: str, observations: str) -> str:
+        from falter._agents import inspect_agent
+
+        settings = json.loads(settings_json)
+        _extend_module_path(settings)
+        return to_json(inspect_agent(settings, json.loads(observations)), "the agent's actions")
+
+
+def _extend_module_path(settings: dict[str, Any]) -> None:
+    for folder in (os.getcwd(), settings["config_folder"]):
+        if folder and os.path.abspath(folder) not in sys.path:
+            sys.path.insert(0, os.path.abspath(folder))

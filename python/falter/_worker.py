@@ -1,0 +1,69 @@
+"""A worker process. It reads requests from standard input, and replies on standard output."""
+
+import contextlib
+import faulthandler
+import os
+import pickle
+import signal
+import sys
+from typing import TYPE_CHECKING
+
+from falter import _native
+from falter._plain import describe_error
+from falter.errors import BrokenError, InputError
+
+if TYPE_CHECKING:
+    from falter._player import Player
+
+
+def serve() -> None:
+    parent, dump_path = sys.argv[1:]
+    del sys.argv[1:]
+    _native.exit_with_parent(int(parent))
+    # Left open, for the parent to read where a crash or a hang happened.
+    dump = os.open(dump_path, os.O_WRONLY)
+    faulthandler.enable(dump)
+    if hasattr(signal, "SIGUSR1"):
+        faulthandler.register(signal.SIGUSR1, dump)
+    # User code must neither read the requests nor print among the replies.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+
+    def send(message: object) -> None:
+        replies.write(pickle.dumps(message))
+        replies.flush()
+
+    with contextlib.suppress(EOFError, BrokenPipeError):
+        try:
+            with contextlib.closing(_start(pickle.load(requests))) as player:
+                send(True)
+                while True:
+                    method, tasks, fitting = pickle.load(requests)
+                    if fitting is not None:
+                        player.fit(fitting)
+                    for task in tasks:
+                        send(player.perform(method, task))
+        except (InputError, BrokenError) as error:
+            send(error)
+            requests.read()
+
+
+def _start(packed: bytes) -> "Player":
+    module_path, specs, recipe = pickle.loads(packed)
+    sys.path[:] = [*module_path, *(folder for folder in sys.path if folder not in module_path)]
+    import gymnasium
+
+    from falter._player import Player
+
+    for packed_spec in specs:
+        # One that cannot be loaded matters only if it is used, and is then reported as unknown.
+        with contextlib.suppress(Exception):
+            spec = pickle.loads(packed_spec)
+            gymnasium.registry.setdefault(spec.id, spec)
+    try:
+        unpacked = pickle.loads(recipe)
+    except Exception as error:
+        raise BrokenError(f"a worker could not load the test:\n{describe_error(error)}") from None
+    return Player(unpacked, may_remake=True)

@@ -1,0 +1,13 @@
+"""What falter raises."""
+
+
+class FalterError(Exception):
+    """The base of falter's errors."""
+
+
+class InputError(FalterError, ValueError):
+    """Bad usage or input. The command line exits with status 2."""
+
+
+class BrokenError(FalterError, RuntimeError):
+    """The environment or the agent broke so that there is no result. Status 3."""

@@ -1,0 +1,101 @@
+"""The fields of a scenario space. Each is one line of `[space]` in `falter.toml`."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, TypedDict
+
+from typing_extensions import Unpack
+
+Via = Literal["options", "constructor", "attribute", "state", "function"]
+Distribution = Literal["uniform", "log-uniform", "normal", "triangular"]
+
+
+class NumberOptions(TypedDict, total=False):
+    """What every numeric field may state. A vector takes one value, or one for each part."""
+
+    nominal: float | Sequence[float]
+    distribution: Distribution
+    mean: float | Sequence[float]
+    sd: float | Sequence[float]
+    decimals: int
+    via: Via
+
+
+class Field:
+    """One thing that varies between episodes. `via` says how it reaches the environment."""
+
+    def __init__(self, **declaration: Any) -> None:
+        self.declaration = {key: value for key, value in declaration.items() if value is not None}
+
+    def __repr__(self) -> str:
+        stated = (f"{key}={value!r}" for key, value in self.declaration.items() if key != "type")
+        return f"{type(self).__name__}({', '.join(stated)})"
+
+
+class Real(Field):
+    """A number from `low` to `high`."""
+
+    def __init__(self, low: float, high: float, **options: Unpack[NumberOptions]) -> None:
+        super().__init__(low=low, high=high, **options)
+
+
+class Integer(Field):
+    """A whole number from `low` to `high`, both included."""
+
+    def __init__(self, low: int, high: int, **options: Unpack[NumberOptions]) -> None:
+        super().__init__(type="integer", low=low, high=high, **options)
+
+
+class Angle(Field):
+    """A number whose two ends are the same point."""
+
+    def __init__(
+        self, low: float = -math.pi, high: float = math.pi, **options: Unpack[NumberOptions]
+    ) -> None:
+        super().__init__(type="angle", low=low, high=high, **options)
+
+
+class Vector(Field):
+    """A list of numbers, each with its own bounds."""
+
+    def __init__(
+        self, low: Sequence[float], high: Sequence[float], **options: Unpack[NumberOptions]
+    ) -> None:
+        super().__init__(low=low, high=high, **options)
+
+
+class Choice(Field):
+    """One of several plain values: text, numbers, booleans, or lists and dicts of them."""
+
+    def __init__(
+        self,
+        choices: Iterable[Any],
+        *,
+        weights: Sequence[float] | None = None,
+        nominal: Any = None,
+        via: Via | None = None,
+    ) -> None:
+        super().__init__(choices=list(choices), weights=weights, nominal=nominal, via=via)
+
+
+class Subset(Field):
+    """From `low` to `high` of the members, as a list. A count stands for `range(count)`."""
+
+    def __init__(
+        self,
+        members: int | Iterable[Any],
+        *,
+        low: int | None = None,
+        high: int | None = None,
+        nominal: Sequence[Any] | None = None,
+        via: Via | None = None,
+    ) -> None:
+        listed = list(members) if isinstance(members, Iterable) else members
+        super().__init__(subset_of=listed, low=low, high=high, nominal=nominal, via=via)
+
+
+class Seed(Field):
+    """The seed given to `reset`, so that the search can keep it while other fields change."""
+
+    def __init__(self) -> None:
+        super().__init__(type="seed")

@@ -1,0 +1,129 @@
+"""Records training episodes as a history for later hunts."""
+
+import copy
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, SupportsFloat
+
+import gymnasium
+import numpy as np
+
+from falter import _delivery, _native
+from falter._plain import to_json
+from falter._player import summarise, verdict
+from falter.episode import Episode
+from falter.errors import InputError
+from falter.fields import Field
+
+
+class RecordScenarios(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Appends a line to `path` for each finished episode. Several processes may share the file.
+
+    An episode's scenario is the first of these that there is:
+
+    - what `scenario(env)` returns just after `reset`, where the environment draws its own;
+    - a draw from `space`, which the wrapper delivers as a hunt would;
+    - the options given to `reset`;
+    - the seed given to `reset`, which the wrapper draws if there is none.
+
+    `failure` is a function or a table, as in `falter.hunt`. With `total_steps`, the steps that
+    this environment will take in all, each line also has the training's `progress` in percent.
+    """
+
+    def __init__(
+        self,
+        env: gymnasium.Env[Any, Any],
+        path: str | os.PathLike[str],
+        *,
+        scenario: Callable[[Any], Mapping[str, Any]] | None = None,
+        space: Mapping[str, Field | Mapping[str, Any]] | None = None,
+        constraints: Sequence[str] = (),
+        failure: Callable[[Episode], bool] | Mapping[str, Any] | None = None,
+        total_steps: int | None = None,
+    ) -> None:
+        super().__init__(env)
+        table = {} if failure is None or callable(failure) else failure
+        stated = {
+            "env": "object:",
+            "space": space or {},
+            "constraints": constraints,
+            "failure": table,
+        }
+        settings = to_json(stated, "the arguments")
+        self._rules = _native.Rules(settings)
+        declared = {} if scenario else json.loads(settings)["space"]
+        self._routes = {
+            name: "seed" if field.get("type") == "seed" else field.get("via", "options")
+            for name, field in declared.items()
+        }
+        for name, via in self._routes.items():
+            if via in ("constructor", "function"):
+                raise InputError(
+                    f"a wrapper cannot set `{name}` via {via}; pass `scenario` to read it"
+                )
+        self._path, self._scenario, self._total_steps = Path(path), scenario, total_steps
+        self._failure = failure if callable(failure) else None
+        self._draws = np.random.default_rng()
+        self._steps_taken = 0
+        self._episode: Episode | None = None
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._path.touch()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        if seed is not None:
+            self._draws = np.random.default_rng(seed)
+        draw, routes = int(self._draws.integers(2**31)), self._routes
+        scenario = json.loads(self._rules.sample(draw)) if routes else copy.deepcopy(options or {})
+        if drawn := _delivery.routed(scenario, routes, "options"):
+            options = _delivery.nested(drawn, options or {})
+        if not scenario and self._scenario is None:
+            seed = draw if seed is None else seed
+            scenario = {"seed": seed}
+        seed = next(iter(_delivery.routed(scenario, routes, "seed").values()), seed)
+        _delivery.set_attributes(self.env, _delivery.routed(scenario, routes, "attribute"))
+        seen, info = self.env.reset(seed=seed, options=options)
+        seen = _delivery.set_state(self.env, _delivery.routed(scenario, routes, "state"), seen)
+        if self._scenario is not None:
+            scenario = json.loads(to_json(self._scenario(self.env), "the scenario"))
+        self._episode = Episode(scenario, seed, observations=[copy.deepcopy(seen)])
+        return seen, info
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        seen, reward, terminated, truncated, info = self.env.step(action)
+        self._steps_taken += 1
+        if (episode := self._episode) is not None:
+            episode.steps += 1
+            episode.total_reward += float(reward)
+            if self._failure is not None:
+                episode.add(seen, action, float(reward), info)
+            if terminated or truncated:
+                episode.end(terminated)
+                self._write(episode, summarise(episode, seen, info))
+                self._episode = None
+        return seen, reward, terminated, truncated, info
+
+    def _write(self, episode: Episode, rollout: dict[str, Any]) -> None:
+        scenario = to_json(episode.scenario, "the scenario")
+        judged = (
+            verdict(self._failure(episode))
+            if self._failure
+            else self._rules.verdict(scenario, rollout)
+        )
+        line = {
+            "scenario": episode.scenario,
+            "failed": judged == "fail",
+            "verdict": judged,
+            "seed": episode.seed,
+            "steps": episode.steps,
+        }
+        if np.isfinite(episode.total_reward):
+            line["return"] = episode.total_reward
+        if self._total_steps:
+            line["progress"] = min(100.0, 100 * self._steps_taken / self._total_steps)
+        # One unbuffered write in append mode keeps lines from different processes whole.
+        with self._path.open("ab", buffering=0) as history:
+            history.write(f"{to_json(line, 'the scenario')}\n".encode())

@@ -1,0 +1,30 @@
+"""The worked examples, run as their README says."""
+
+import subprocess
+import sys
+
+import falter
+from conftest import ROOT
+
+EXAMPLES = ROOT / "examples"
+
+
+def test_lunar_lander(cli):
+    summary = cli.json("hunt --budget 120 --config", EXAMPLES / "lunar_lander/falter.toml")
+    assert (summary["episodes"], summary["errors"], summary["warnings"]) == (120, 0, [])
+    assert summary["kinds"] >= 3
+
+
+def test_highway(cli):
+    summary = cli.json("hunt --budget 30 --config", EXAMPLES / "highway/falter.toml")
+    assert (summary["episodes"], summary["errors"], summary["warnings"]) == (30, 0, [])
+    assert 0 < summary["failures"] < 30
+
+
+def test_docking():
+    for script in ("train.py", "hunt.py"):
+        subprocess.run([sys.executable, EXAMPLES / "docking" / script], check=True)
+    random, hunt = (falter.load(f"falter-runs/docking-00{number}") for number in (1, 2))
+    assert (hunt.errors, hunt.warnings) == ([], [])
+    assert len(random.failures) < 0.3 * len(random.episodes)
+    assert len(hunt.failures) > 2 * len(random.failures)
