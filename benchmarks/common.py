@@ -1,0 +1,34 @@
+"""What the benchmarks share. They need the package, the release binary and ../shared/data."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT.parent / "shared" / "data"
+BINARY = [str(ROOT / "target" / "release" / "falter")]
+PACKAGE = [sys.executable, "-m", "falter"]
+
+
+def falter(*arguments: object, program: list[str] = BINARY) -> dict[str, Any]:
+    """A command's JSON, with the `wall` seconds of the whole process. The run is thrown away."""
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        command = [*program, *map(str, arguments), "--json", "--out", f"{folder}/run"]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=folder, check=False)
+        if done.returncode:
+            sys.exit(done.stderr)
+        return {**json.loads(done.stdout), "wall": time.perf_counter() - started}
+
+
+def mean(runs: list[dict[str, Any]], key: str) -> float:
+    return sum(run[key] for run in runs) / len(runs)
+
+
+def zoo(name: str) -> Path:
+    """The zip of an agent such as `ppo/CartPole-v1`."""
+    return next((DATA / "zoo" / f"{name}_1").glob("*.zip"))
