@@ -15,6 +15,8 @@ use std::time::{Duration, Instant};
 /// A run stops after this many errors in a row: from its start, or later.
 const ERRORS_AT_START: u64 = 12;
 const ERRORS_LATER: u64 = 200;
+/// Where each error takes long, as a hang does, fewer at the start are enough.
+const SLOW_ERRORS: (u64, Duration) = (4, Duration::from_secs(100));
 
 #[derive(Clone, Copy)]
 pub enum Limit {
@@ -77,9 +79,17 @@ impl Campaign<'_> {
                 };
             }
             host.poll()?;
+            let all_broke = self.tally.errors == self.tally.episodes && self.tally.errors > 0;
+            if all_broke
+                && self.tally.errors >= SLOW_ERRORS.0
+                && self.started.elapsed() > SLOW_ERRORS.1
+            {
+                return Err(self.breakage(None));
+            }
+            let room_now = if all_broke { room.min(SLOW_ERRORS.0 as usize) } else { room };
             let request = Request {
                 first_index: asked,
-                limit: room.div_ceil(self.repeats),
+                limit: room_now.div_ceil(self.repeats),
                 time_left,
                 trial_cost,
             };

@@ -82,7 +82,16 @@ impl Checks {
         runner: &mut dyn Runner,
         warnings: &mut Vec<Warning>,
     ) -> Result<(Vec<Trial>, Vec<Rollout>)> {
-        let rollouts = runner.run_in_turn(&self.trials)?;
+        let mut rollouts = runner.run_in_turn(&self.trials[..1])?;
+        if rollouts[0].verdict == Verdict::Error {
+            // The other checks compare with this one, and a hang would be waited for each time.
+            warnings.push(Warning::new(
+                "checks-skipped",
+                "the first episode ended in an error, so the set-up was not checked",
+            ));
+            return Ok((vec![self.trials[0].0.clone()], rollouts));
+        }
+        rollouts.extend(runner.run_in_turn(&self.trials[1..])?);
         let digest = |index: usize| {
             (rollouts[index].verdict != Verdict::Error).then_some(rollouts[index].digest)
         };

@@ -1,6 +1,6 @@
 //! Reads `falter.toml`, and lays the flags over it.
 
-use crate::testbed::{declared_space, is_python_name};
+use crate::testbed::{DEMO_AGENT, declared_space, is_python_name};
 use crate::{Host, Settings};
 use falter_core::{Error, Result, refuse, text};
 use serde_json::Value;
@@ -35,7 +35,12 @@ impl Settings {
         {
             table.retain(|key, _| !rivals.contains(&key.as_str()));
         }
-        table.extend(flags);
+        for (key, value) in flags {
+            match (table.entry(key).or_insert(Value::Null), value) {
+                (Value::Object(entries), Value::Object(more)) => entries.extend(more),
+                (stated, value) => *stated = value,
+            }
+        }
         let settings = Self { config_folder: Some(folder.into()), ..Self::parse(&table.into())? };
         // Checked here, so that a message about a table names the file.
         settings.failure_rule().and_then(|rule| falter_core::Judge::new(&rule)).map_err(place)?;
@@ -59,7 +64,9 @@ fn read(content: &str, folder: &Path) -> Result<Settings> {
     for path in paths.into_iter().flatten() {
         *path = folder.join(&path);
     }
-    if let Some(agent) = settings.agent.as_mut().filter(|agent| !is_python_name(agent)) {
+    if let Some(agent) =
+        settings.agent.as_mut().filter(|agent| !is_python_name(agent) && *agent != DEMO_AGENT)
+    {
         *agent = folder.join(&agent).to_string_lossy().into_owned();
     }
     Ok(settings)

@@ -29,7 +29,7 @@ _SIGKILL = 9
 
 
 def pack(recipe: Recipe) -> bytes:
-    """The recipe, with the module path and the environments registered in this process."""
+    """The recipe, with this process's folder, module path and registered environments."""
     import cloudpickle
 
     specs = []
@@ -44,7 +44,8 @@ def pack(recipe: Recipe) -> bytes:
             f"the environment, the agent or a function cannot be sent to a worker ({cause}). "
             "Pass a function that makes the environment, or use workers=0"
         ) from None
-    return pickle.dumps(([os.path.abspath(folder) for folder in sys.path], specs, packed))
+    module_path = [os.path.abspath(folder) for folder in sys.path]
+    return pickle.dumps((os.getcwd(), module_path, specs, packed))
 
 
 class _LostError(Exception):
@@ -115,13 +116,14 @@ class _Child:
     def __init__(self, packed: bytes) -> None:
         self.is_ready = False
         self._fitting = b""
-        handle, dump = tempfile.mkstemp(prefix="falter-stack-")
-        os.close(handle)
-        self._dump = Path(dump)
+        handle, self._dump_path = tempfile.mkstemp(prefix="falter-stack-")
+        self._dump = os.fdopen(handle, errors="replace")
         # The current folder stays off the path until falter itself is imported.
-        start = "import sys; sys.path[:1] = []; from falter._worker import serve; serve()"
+        home = str(Path(__file__).parents[1])
+        path = f"[folder for folder in sys.path if folder] + [{home!r}]"
+        start = f"import sys; sys.path[:] = {path}; from falter._worker import serve; serve()"
         self._process = subprocess.Popen(
-            [sys.executable, "-c", start, str(os.getpid()), dump],
+            [sys.executable, "-c", start, str(os.getpid()), self._dump_path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | dict.fromkeys(_THREAD_COUNTS, "1") | {"PYTHONHASHSEED": "0"},
@@ -183,8 +185,8 @@ class _Child:
 
     def _stack(self) -> str:
         """Where the main thread stood. `faulthandler` prints that thread last, innermost first."""
-        with contextlib.suppress(OSError):
-            main_thread = self._dump.read_text(errors="replace").split("most recent call first")[-1]
+        with contextlib.suppress(OSError, ValueError):
+            main_thread = self._dump.read().split("most recent call first")[-1]
             frames = reversed(_FRAME.findall(main_thread))
             return describe_frames(
                 (file, int(line), name, None) for file, line, name in frames if file != "<string>"
@@ -204,4 +206,5 @@ class _Child:
         with contextlib.suppress(OSError):
             if self._process.stdin is not None:
                 self._process.stdin.close()
-        self._dump.unlink(missing_ok=True)
+        self._dump.close()
+        Path(self._dump_path).unlink(missing_ok=True)

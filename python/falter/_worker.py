@@ -22,6 +22,8 @@ def serve() -> None:
     _native.exit_with_parent(int(parent))
     # Left open, for the parent to read where a crash or a hang happened.
     dump = os.open(dump_path, os.O_WRONLY)
+    with contextlib.suppress(OSError):
+        os.unlink(dump_path)  # nothing is then left behind if the parent is killed
     faulthandler.enable(dump)
     if hasattr(signal, "SIGUSR1"):
         faulthandler.register(signal.SIGUSR1, dump)
@@ -51,8 +53,11 @@ def serve() -> None:
 
 
 def _start(packed: bytes) -> "Player":
-    module_path, specs, recipe = pickle.loads(packed)
-    sys.path[:] = [*module_path, *(folder for folder in sys.path if folder not in module_path)]
+    folder, module_path, specs, recipe = pickle.loads(packed)
+    # A node of a cluster may have no such folder.
+    with contextlib.suppress(OSError):
+        os.chdir(folder)
+    sys.path[:] = [*module_path, *(own for own in sys.path if own not in module_path)]
     import gymnasium
 
     from falter._player import Player

@@ -197,3 +197,20 @@ def test_the_stubs_match_the_extension():
         [sys.executable, "-m", "mypy.stubtest", "falter._native", "--mypy-config-file", config],
         check=True,
     )
+
+
+def test_arguments_add_to_a_config():
+    Path("test.toml").write_text(
+        "budget = 60\n[space]\nx = { low = 0, high = 1 }\n[failure]\nwhen = 'end[0] < 0.2'"
+    )
+    result = falter.hunt(
+        toys.Echo,
+        toys.constant(),
+        config="test.toml",
+        strategy="random",
+        workers=0,
+        kind="end[0] < 0.5",
+        failure=lambda episode: episode.observation[0] > 0.8,
+    )
+    assert len(result.kinds) == 2
+    assert all(e.failed != (0.2 <= e.scenario["x"] <= 0.8) for e in result.episodes)

@@ -49,9 +49,12 @@ fn every_spelling_of_a_history_gives_the_same_hunt() {
 fn a_config_reads_in_any_encoding_and_letter_case() {
     let desk = Desk::new();
     desk.write("falter.toml", utf16("Seed = 7\r\n\r\n[Failure]\r\nTruncated = TRUE\r\n"));
-    desk.write("clean.toml", "seed = 7\n[failure]\ntruncated = true\n");
+    desk.write("clean.toml", "agent = 'builtin:demo'\nseed = 7\n[failure]\ntruncated = true\n");
     let run = format!("run {DEMO} --random 50");
-    assert_eq!(desk.episodes(&run), desk.episodes(&format!("{run} --config clean.toml")));
+    assert_eq!(
+        desk.episodes(&run),
+        desk.episodes("run --env parking --random 50 --config ./clean.toml")
+    );
 }
 
 #[test]

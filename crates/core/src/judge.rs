@@ -65,8 +65,8 @@ impl Judge {
         self.has_condition
     }
 
-    /// Settles the verdict, margin and kind. What the runner decided stands where the rule is
-    /// silent. A rule that cannot be applied makes the episode an error.
+    /// Settles the verdict, margin and kind. A failure that the runner saw stands.
+    /// A rule that cannot be applied makes the episode an error.
     pub fn judge(&self, space: &Space, trial: &Trial, rollout: &mut Rollout) {
         if rollout.verdict != Verdict::Error
             && let Err(cause) = self.apply(space, trial, rollout)
@@ -89,8 +89,11 @@ impl Judge {
         let uses_formulas = self.when.is_some() || self.margin.is_some() || !self.kind.is_empty();
         let names = if uses_formulas { names(space, trial, rollout) } else { Value::Null };
         if self.has_condition {
-            rollout.verdict =
-                if self.fails(rollout, &names)? { Verdict::Fail } else { Verdict::Pass };
+            rollout.verdict = if rollout.failed() || self.fails(rollout, &names)? {
+                Verdict::Fail
+            } else {
+                Verdict::Pass
+            };
         } else if rollout.verdict == Verdict::Unjudged
             && let Some(success) = rollout.info.get("is_success").and_then(text::truth)
         {

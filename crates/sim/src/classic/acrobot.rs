@@ -117,10 +117,12 @@ fn joints(upper: f64, lower: f64) -> [Point; 3] {
 fn draw(_: &Scenario, trajectory: &Trajectory) -> Drawing {
     let mut drawing = Drawing::new([-2.2, -2.2], [2.2, 1.6]);
     drawing.line(Role::Goal, [[-2.1, GOAL_HEIGHT], [2.1, GOAL_HEIGHT]]);
-    drawing.line(
-        Role::Path,
-        trajectory.states().map(|state| joints(state[0].into(), state[1].into())[2]),
-    );
+    // The tip's path would be a scribble, so its height is drawn with time running to the right.
+    let last = f64::from(trajectory.steps.last().map_or(1, |&step| step.max(1)));
+    let height = |(state, &step): (&[f32], &u32)| {
+        [4.2 * f64::from(step) / last - 2.1, joints(state[0].into(), state[1].into())[2][1]]
+    };
+    drawing.line(Role::Path, trajectory.states().zip(&trajectory.steps).map(height));
     for (role, state) in both_ends(trajectory) {
         drawing.line(role, joints(state[0], state[1]));
     }

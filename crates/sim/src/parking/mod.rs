@@ -43,16 +43,18 @@ fn space() -> Space {
 }
 
 fn draw(scenario: &Scenario, trajectory: &Trajectory) -> Drawing {
+    const BAY: [f64; 2] = [8.0, 4.0];
     // A pointed nose shows which way the car faces.
     const CAR: [[f64; 2]; 5] = [[2.5, 0.0], [1.7, 1.0], [-2.5, 1.0], [-2.5, -1.0], [1.7, -1.0]];
     let (lot, mut drawing) = (Lot::of(scenario), Drawing::new([-26.0, -19.0], [18.0, 19.0]));
-    for spot in (0..SPOTS).map(Spot) {
-        let role = if spot == lot.goal { Role::Goal } else { Role::Scenery };
-        drawing.rectangle(role, [8.0, 4.0], spot.centre(), spot.heading());
-        if lot.is_taken(spot) {
-            drawing.rectangle(Role::Obstacle, [LENGTH, WIDTH], spot.centre(), spot.heading());
-        }
-    }
+    let mut mark =
+        |role, size, spot: Spot| drawing.rectangle(role, size, spot.centre(), spot.heading());
+    let spots = || (0..SPOTS).map(Spot);
+    spots().for_each(|spot| mark(Role::Scenery, BAY, spot));
+    spots()
+        .filter(|&spot| lot.is_taken(spot))
+        .for_each(|spot| mark(Role::Obstacle, [LENGTH, WIDTH], spot));
+    mark(Role::Goal, BAY, lot.goal);
     drawing.line(Role::Path, trajectory.states().map(|state| [state[0].into(), state[1].into()]));
     for (role, state) in both_ends(trajectory) {
         drawing.polygon(role, &CAR, [state[0], state[1]], state[2]);

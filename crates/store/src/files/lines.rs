@@ -9,9 +9,9 @@ fn content_lines(content: &str) -> impl Iterator<Item = (usize, &str)> {
     let trimmed = content
         .lines()
         .map(|line| line.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}'));
-    (1..)
-        .zip(trimmed)
-        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#') && !line.starts_with("//"))
+    (1..).zip(trimmed).filter(|(_, line)| {
+        !line.is_empty() && !["#", "//", "```"].iter().any(|mark| line.starts_with(mark))
+    })
 }
 
 pub fn is_json(content: &str) -> bool {
