@@ -36,7 +36,7 @@ def test_a_pickled_schedule_is_never_read(garbage, data):
 @pytest.mark.parametrize("before", [[], ["Sin", "Asin"]], ids=["native", "onnxruntime"])
 def test_a_squashed_output_is_scaled_to_the_bounds(before):
     """tract #895."""
-    agent = constant_output("a.onnx", 0, then=[*before, "Tanh"])
+    agent = constant_output("a.onnx", 0, then=[*before, "Tanh", "Identity"])
     assert falter.run(toys.Echo(low=0, high=10), agent, random=1).episodes[0].total_reward == 5
 
 

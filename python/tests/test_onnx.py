@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from graphs import exported
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
 from stable_baselines3 import PPO, SAC
 from test_sb3_agents import LOPSIDED, VECTOR, Sampled, played, untrained
 from torch import nn
@@ -77,3 +77,15 @@ def test_any_other_graph_runs_in_onnxruntime(cli):
         )
     with pytest.raises(falter.InputError, match="takes shape"):
         falter.run(Sampled(VECTOR, Discrete(4)), agent, random=3)
+
+
+class Grouped(nn.Linear):
+    def forward(self, seen):
+        return super().forward(seen).reshape(-1, 2).argmax(1)
+
+
+def test_a_reshape_that_regroups_scores_is_kept():
+    module = Grouped(5, 4)
+    agent = exported("a.onnx", module, torch.zeros(1, 5))
+    for episode in played(Sampled(VECTOR, MultiDiscrete([2, 2])), agent):
+        assert episode.actions[0].tolist() == module(torch.tensor(episode.observations[0])).tolist()

@@ -1,7 +1,9 @@
 """Agents saved by today's Stable-Baselines3 act natively as they do in PyTorch."""
 
+import io
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import falter
@@ -79,6 +81,7 @@ CASES = [
     (PPO, VECTOR, LOPSIDED, {"use_sde": True, **arch(squash_output=True)}),
     (PPO, MATRIX, LOPSIDED, arch(net_arch=[], share_features_extractor=False)),
     (A2C, MultiDiscrete([3, 4]), LOPSIDED, {"use_sde": True, **arch(activation_fn=nn.GELU)}),
+    (A2C, Box(0, 10, (3, 3, 2), np.uint8), Discrete(3), {}),
     (A2C, MultiBinary(6), Discrete(3), arch(activation_fn=nn.LeakyReLU)),
     (TRPO, VECTOR, LOPSIDED, arch(activation_fn=nn.SiLU)),
     (DQN, GOALS, Discrete(5), {}),
@@ -226,3 +229,35 @@ def test_inspect_shows_what_was_understood(data, cli):
         "observation 1"
         in cli("inspect zoo/Pendulum-v1.zip --observations one.json", status=2).stderr
     )
+
+
+def test_a_linear_ars_policy_from_before_version_1_7_acts_the_same():
+    env = Sampled(VECTOR, LOPSIDED)
+    model, weights = untrained(ARS, env, "LinearPolicy"), io.BytesIO()
+    model.save("new.zip")
+    torch.save(
+        {key.replace(".0.", "."): value for key, value in model.policy.state_dict().items()},
+        weights,
+    )
+    with zipfile.ZipFile("new.zip") as new, zipfile.ZipFile("old.zip", "w") as old:
+        for name in new.namelist():
+            old.writestr(name, weights.getvalue() if name == "policy.pth" else new.read(name))
+    np.testing.assert_equal(*(played(env, agent)[0].actions for agent in ("old.zip", "new.zip")))
+
+
+def test_statistics_are_used_or_missed_aloud_wherever_the_agent_is_moved(data, cli):
+    def understood(agent):
+        shown = cli.json("inspect", agent)
+        return shown["normalisation"] is not None, [
+            warning["code"] for warning in shown["warnings"]
+        ]
+
+    shutil.copytree(data / "zoo/a2c/Pendulum-v1_1", "zoo")
+    Path("zoo/Pendulum-v1.zip").rename("zoo/renamed.zip")
+    assert understood("zoo/renamed.zip") == (False, ["unused-settings", "statistics-missing"])
+    assert understood(shutil.copy("zoo/renamed.zip", "zoo/best_model.zip")) == (True, [])
+    shutil.copytree("zoo/Pendulum-v1", "zoo/other")
+    assert "other" in cli("inspect zoo/best_model.zip", status=2).stderr
+    Path("zoo/other/vecnormalize.pkl").rename("zoo/other/vec_normalize.pkl")
+    Path("zoo/other/args.yml").write_text("env_kwargs: {g: 3.0}")
+    assert understood(shutil.copy("zoo/renamed.zip", "zoo/other")) == (True, ["zoo-env-kwargs"])

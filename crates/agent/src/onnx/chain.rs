@@ -16,6 +16,8 @@ pub struct Chain {
     pub inputs: Vec<Input>,
     pub stages: Vec<Stage>,
     pub argmax: bool,
+    /// Each row width that a `Reshape` asks for, with the number of stages after it.
+    reshapes: Vec<(usize, usize)>,
 }
 
 pub enum Stop {
@@ -79,6 +81,18 @@ pub fn trace(graph: &Graph, output: &str) -> Step<Chain> {
             _ => None,
         });
         let Some(width) = first else { return Err(Stop::Beyond("no dense layer".into())) };
+        let width_before = |stages_after: usize| {
+            let earlier = chain.stages.iter().rev().skip(stages_after);
+            earlier
+                .filter_map(|stage| {
+                    if let Stage::Dense(layer) = stage { Some(layer.outputs()) } else { None }
+                })
+                .next()
+                .unwrap_or(width)
+        };
+        if chain.reshapes.iter().any(|&(asked, stages_after)| asked != width_before(stages_after)) {
+            return Err(Stop::Beyond("a `Reshape` that regroups its rows".into()));
+        }
         chain.inputs = match sources[..] {
             [only] if input(graph, only)?.entry.size == width => {
                 vec![Input::new(Entry::plain(width), Coding::Plain)]
@@ -91,6 +105,19 @@ pub fn trace(graph: &Graph, output: &str) -> Step<Chain> {
         return Ok(chain);
     }
     Err(Stop::Beyond(format!("more than {MAX_NODES} nodes in a row")))
+}
+
+/// Whether a value comes from a tanh, perhaps reshaped or cast on the way.
+pub fn comes_from_tanh<'a>(graph: &Graph<'a>, mut value: &'a str) -> bool {
+    for _ in 0..MAX_NODES {
+        match graph.producer(value).map(|node| (operator(node), node)) {
+            Some(("Identity" | "Reshape" | "Flatten" | "Squeeze" | "Unsqueeze" | "Cast", node)) => {
+                value = operand(node, 0)
+            }
+            other => return other.is_some_and(|(name, _)| name == "Tanh"),
+        }
+    }
+    false
 }
 
 /// Whether a node leaves a batch of flat rows as it is.
@@ -139,6 +166,11 @@ impl Chain {
             |index| (!operand(node, index).is_empty()).then(|| constant(index)).transpose();
         let at_end = self.stages.is_empty();
         let stage = match operator(node) {
+            "Reshape" if changes_nothing(graph, node)? => {
+                let asked = constant(1)?.values[1];
+                self.reshapes.extend((asked > 0.0).then_some((asked as usize, self.stages.len())));
+                None
+            }
             _ if changes_nothing(graph, node)? => None,
             "Reshape" if at_end && !self.argmax && constant(1)?.values.len() == 1 => None,
             "ArgMax"

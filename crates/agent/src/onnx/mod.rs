@@ -30,8 +30,10 @@ pub fn read(bytes: &[u8], path: &Path, options: &Options) -> Result<Loaded> {
             refuse!("--vecnormalize works for natively run agents only, and this one has {reason}")
         }
         Err(Stop::Beyond(reason)) => {
-            let last = graph.producer(output).and_then(|node| node.op_type.as_deref());
-            return Ok(Loaded::Graph { reason, ends_in_tanh: last == Some("Tanh") });
+            return Ok(Loaded::Graph {
+                reason,
+                ends_in_tanh: chain::comes_from_tanh(&graph, output),
+            });
         }
     };
     let statistics = options.vecnormalize.clone().filter(|_| !options.no_normalize);

@@ -45,7 +45,13 @@ pub fn build(
             (Reading::Squashed, None)
         }
         Family::Ars { linear } => {
-            builder.sequence("action_net", false)?;
+            // Before sb3-contrib 1.7, a linear policy was a bare layer.
+            if builder.weights.tensors.contains_key("action_net.weight") {
+                let layer = builder.linear("action_net")?;
+                builder.stages.push(Stage::Dense(layer));
+            } else {
+                builder.sequence("action_net", false)?;
+            }
             let squashed = continuous && settings.squash_output.unwrap_or(!linear);
             (if squashed { Reading::Squashed } else { Reading::Direct }, None)
         }

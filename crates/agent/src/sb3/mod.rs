@@ -14,7 +14,7 @@ use crate::network::Network;
 use crate::pickle::StateDict;
 use crate::{Agent, Options, unsupported};
 use falter_core::{Entry, Result, refuse};
-use settings::{Data, Settings};
+use settings::{Data, Family, Settings};
 use std::path::Path;
 
 pub fn read(bytes: &[u8], path: &Path, options: &Options) -> Result<Agent> {
@@ -39,7 +39,10 @@ pub fn read(bytes: &[u8], path: &Path, options: &Options) -> Result<Agent> {
         inputs = as_goal_entries(inputs, &data);
     }
     let mut warnings = Vec::new();
-    let training = zoo::Training::beside(path, options, &mut warnings)?;
+    // Off-policy algorithms keep this entry with no `VecNormalize` too.
+    let saw_vecnormalize =
+        settings.family == Family::ActorCritic && data.has_value("_last_original_obs");
+    let training = zoo::Training::beside(path, saw_vecnormalize, options, &mut warnings)?;
     if training.frames > 1 {
         unstack(&mut inputs, training.frames, &data)?;
     }

@@ -20,6 +20,10 @@ impl Data {
         self.0.contains_key(key)
     }
 
+    pub fn has_value(&self, key: &str) -> bool {
+        self.0.get(key).is_some_and(|value| !value.is_null())
+    }
+
     /// Reads one pickled entry. Entries that acting does not need, such as schedules, stay unread.
     pub fn unpickle<T>(&self, key: &str, read: impl FnOnce(Item) -> Result<T>) -> Result<T> {
         let Some(encoded) = self.0.get(key).and_then(|entry| entry[":serialized:"].as_str()) else {

@@ -66,6 +66,9 @@ fn input(key: Option<String>, space: Item) -> Result<Input> {
 fn is_image(space: Item) -> bool {
     shape(space).is_some_and(|shape| shape.len() == 3)
         && space.attribute("dtype").and_then(Item::element) == Some(Element::Unsigned(1))
+        && [("low", 0.0), ("high", 255.0)].into_iter().all(|(name, end)| {
+            numbers(space, name).ok().is_none_or(|bounds| bounds.iter().all(|&bound| bound == end))
+        })
 }
 
 pub fn actions(space: Item) -> Result<ActionSpace> {
