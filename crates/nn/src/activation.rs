@@ -31,7 +31,8 @@ impl Activation {
                     || {
                         for value in values {
                             let $x = *value;
-                            *value = $result;
+                            // Adding zero keeps the compiler from masked stores, which are slow.
+                            *value = $result + 0.0;
                         }
                     },
                 )

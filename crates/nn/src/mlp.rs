@@ -72,7 +72,7 @@ impl Mlp {
                 || {
                     for (slope, &on) in downstream.padded_mut().iter_mut().zip(activations.padded())
                     {
-                        *slope = if on > 0.0 { *slope } else { 0.0 };
+                        *slope *= f32::from(on > 0.0);
                     }
                 },
             );

@@ -33,10 +33,12 @@ pub(crate) struct Product<'a> {
     pub out: &'a mut Matrix,
 }
 
-/// Below this width, listing a row's non-zeros costs more than skipping the zeros saves.
+/// Below this width, finding a row's non-zeros costs more than skipping the zeros saves.
 const SPARSE_MIN_WIDTH: usize = 128;
 /// The sparse kernel loads a weight for each multiply-add, which halves its rate.
 const SPARSE_MAX_DENSITY: f32 = 0.42;
+/// The sparse kernel takes this many inputs at a time, one for each bit of a mask.
+const BLOCK: usize = 64;
 
 impl Product<'_> {
     pub fn compute(self) {
@@ -107,10 +109,10 @@ impl Product<'_> {
         }
     }
 
+    /// The columns from vector `first` on.
     #[inline(always)]
-    fn dense<S: Simd>(&mut self, simd: S) {
+    fn dense<S: Simd>(&mut self, simd: S, mut first: usize) {
         let vectors = self.right.columns().div_ceil(S::F32_LANES);
-        let mut first = 0;
         while S::REGISTER_COUNT >= 32 && first + 4 <= vectors {
             self.panel::<S, 4, 4>(simd, first);
             first += 4;
@@ -124,50 +126,78 @@ impl Product<'_> {
         }
     }
 
-    /// `C` vectors of one row of the result, from the inputs at `live` alone.
+    /// Skips zero inputs, `C` vectors of columns at a time. Adding 0·w changes no sum, so the
+    /// result equals the dense one.
     #[inline(always)]
-    fn strip<S: Simd, const C: usize>(&mut self, simd: S, row: usize, first: usize, live: &[u32]) {
-        let stride = self.right.stride() / S::F32_LANES;
-        let right = S::as_simd_f32s(self.right.padded()).0;
-        let factors = &self.left.cells[row * self.left.row_step..];
-        let mut sums = self.start::<S, C>(simd, first);
-        for &k in live {
-            let factor = simd.splat_f32s(factors[k as usize]);
-            let weights = &right[k as usize * stride + first..][..C];
-            for c in 0..C {
-                sums[c] = simd.mul_add_f32s(factor, weights[c], sums[c]);
-            }
-        }
-        S::as_mut_simd_f32s(self.out.padded_mut()).0[row * stride + first..][..C]
-            .copy_from_slice(&sums);
-    }
-
-    /// Skips zero inputs. Adding 0·w changes no sum, so the result equals the dense one.
-    #[inline(always)]
-    fn sparse<S: Simd>(&mut self, simd: S) {
+    fn sparse<S: Simd, const C: usize>(&mut self, simd: S) {
         let Left { cells, rows, depth, row_step, .. } = self.left;
-        let vectors = self.right.columns().div_ceil(S::F32_LANES);
-        let mut live = vec![0; depth];
+        let (stride, blocks) = (self.right.stride() / S::F32_LANES, depth.div_ceil(BLOCK));
+        let (right, vectors) =
+            (S::as_simd_f32s(self.right.padded()).0, self.right.columns().div_ceil(S::F32_LANES));
+        let mut masks = Vec::with_capacity(rows * blocks);
         for row in 0..rows {
-            let mut count = 0;
-            for (k, factor) in cells[row * row_step..][..depth].iter().enumerate() {
-                live[count] = k as u32;
-                count += usize::from(factor.to_bits() << 1 != 0);
-            }
-            let mut first = 0;
-            while S::REGISTER_COUNT >= 32 && first + 16 <= vectors {
-                self.strip::<S, 16>(simd, row, first, &live[..count]);
-                first += 16;
-            }
-            while first + 8 <= vectors {
-                self.strip::<S, 8>(simd, row, first, &live[..count]);
-                first += 8;
-            }
-            for first in first..vectors {
-                self.strip::<S, 1>(simd, row, first, &live[..count]);
+            for block in cells[row * row_step..][..depth].chunks(BLOCK) {
+                masks.push(non_zeros(block));
             }
         }
+        let mut packed = [[simd.splat_f32s(0.0); C]; BLOCK];
+        for first in (0..vectors / C).map(|panel| panel * C) {
+            let start = self.start::<S, C>(simd, first);
+            let out = S::as_mut_simd_f32s(self.out.padded_mut()).0;
+            for (block, k) in (0..depth).step_by(BLOCK).enumerate() {
+                // Side by side, a block's weights stay in the first-level cache for every row.
+                let needed =
+                    masks.iter().skip(block).step_by(blocks).fold(0, |all, mask| all | mask);
+                for i in ones(needed) {
+                    packed[i].copy_from_slice(&right[(k + i) * stride + first..][..C]);
+                }
+                for row in 0..rows {
+                    let (factors, out) =
+                        (&cells[row * row_step + k..], &mut out[row * stride + first..][..C]);
+                    let mut sums = start;
+                    if block > 0 {
+                        sums.copy_from_slice(out);
+                    }
+                    for i in ones(masks[row * blocks + block]) {
+                        let factor = simd.splat_f32s(factors[i]);
+                        for c in 0..C {
+                            sums[c] = simd.mul_add_f32s(factor, packed[i][c], sums[c]);
+                        }
+                    }
+                    out.copy_from_slice(&sums);
+                }
+            }
+        }
+        self.dense(simd, vectors / C * C);
     }
+}
+
+/// One bit for each of up to 64 numbers, set where it is not zero.
+#[inline(always)]
+fn non_zeros(numbers: &[f32]) -> u64 {
+    let mut mask = 0;
+    let (whole, rest) = numbers.as_chunks::<32>();
+    for (half, numbers) in whole.iter().enumerate() {
+        let mut bits = 0u32;
+        for (i, &number) in numbers.iter().enumerate() {
+            bits |= u32::from(number != 0.0) << i;
+        }
+        mask |= u64::from(bits) << (32 * half);
+    }
+    for (i, &number) in rest.iter().enumerate() {
+        mask |= u64::from(number != 0.0) << (32 * whole.len() + i);
+    }
+    mask
+}
+
+/// The positions of the set bits, from the lowest.
+#[inline(always)]
+fn ones(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(lowest)
+    })
 }
 
 impl WithSimd for Product<'_> {
@@ -177,7 +207,11 @@ impl WithSimd for Product<'_> {
     fn with_simd<S: Simd>(mut self, simd: S) {
         assert_eq!(self.left.depth, self.right.rows(), "the factors' shapes differ");
         self.out.reshape(self.left.rows, self.right.columns());
-        if self.is_sparse() { self.sparse(simd) } else { self.dense(simd) }
+        match (self.is_sparse(), S::F32_LANES) {
+            (false, _) => self.dense(simd, 0),
+            (true, 16) => self.sparse::<S, 4>(simd),
+            (true, _) => self.sparse::<S, 8>(simd),
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Episodes in flight on one thread. More would push a layer's activations out of the cache.
-const LANES: usize = 192;
+const LANES: usize = 96;
 
 pub struct NativeRunner {
     pub environment: &'static Environment,

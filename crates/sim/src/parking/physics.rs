@@ -46,20 +46,19 @@ impl Car {
     }
 
     fn meet_parked_cars(&mut self) {
-        let [x, y, heading, speed] = self.state;
+        let [x, y, _, speed] = self.state;
         let reach = LENGTH + speed * TICK;
         let watched = reach.max(LENGTH + SAFE_GAP);
         for row in
             [0, ROW].into_iter().filter(|&row| (y - ROW_Y * Spot(row).side()).abs() <= watched)
         {
-            let [cos, sin] = direction(heading);
             for spot in (row..row + ROW).map(Spot).filter(|&spot| self.lot.is_taken(spot)) {
                 let apart = [spot.centre()[0] - x, spot.centre()[1] - y];
                 let distance = dot(apart, apart).sqrt();
                 if distance > watched {
                     continue;
                 }
-                let (gap, swept_gap) = gaps(apart, [cos, sin], speed * TICK);
+                let (gap, swept_gap) = gaps(apart, self.facing, speed * TICK);
                 self.least_gap = self.least_gap.min(gap.max(0.0));
                 // The original tests no car beyond this reach, so corners can overlap unnoticed.
                 if distance <= reach {
@@ -80,8 +79,10 @@ impl Simulation for Car {
     fn step(&mut self, action: &[f32]) -> Step {
         let control = |i: usize| f64::from(action[i]).clamp(-1.0, 1.0);
         let mut acceleration = 5.0 * control(0);
-        let slip = libm::atan(0.5 * libm::tan(FRAC_PI_4 * control(1)));
-        let turn = libm::sin(slip) / (0.5 * LENGTH);
+        // The slip angle is β = atan(tan δ / 2).
+        let slip_tan = 0.5 * libm::tan(FRAC_PI_4 * control(1));
+        let slip_cos = (1.0 + slip_tan * slip_tan).sqrt().recip();
+        let turn = slip_tan * slip_cos / (0.5 * LENGTH);
         for _ in 0..TICKS {
             let [x, y, heading, speed] = self.state;
             if speed > TOP_SPEED {
@@ -89,17 +90,19 @@ impl Simulation for Car {
             } else if speed < -TOP_SPEED {
                 acceleration = acceleration.max(TOP_SPEED - speed);
             }
-            let [cos, sin] = direction(heading + slip);
+            let [ahead_x, ahead_y] = self.facing;
+            let [cos, sin] = [ahead_x - ahead_y * slip_tan, ahead_y + ahead_x * slip_tan]
+                .map(|part| part * slip_cos);
             self.state = [
                 x + speed * cos * TICK,
                 y + speed * sin * TICK,
                 heading + speed * turn * TICK,
                 speed + acceleration * TICK,
             ];
+            self.facing = direction(self.state[2]);
             self.crashed |= self.contact_predicted;
             self.meet_parked_cars();
         }
-        self.facing = direction(self.state[2]);
         let achieved = signals(self.state, self.facing);
         let terms = (0..6).map(|i| GOAL_WEIGHTS[i] * (achieved[i] - self.desired[i]).abs());
         let distance = terms.sum::<f64>().sqrt();
