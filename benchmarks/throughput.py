@@ -19,9 +19,11 @@ from stable_baselines3.common.evaluation import evaluate_policy
 WIDTHS = (256, 1024, 4096, 16384)
 
 
-def load(name: str) -> PPO:
-    unused = {"learning_rate": 0.0, "lr_schedule": lambda _: 0.0, "clip_range": lambda _: 0.0}
-    return PPO.load(zoo(name), custom_objects=unused, device="cpu")
+def load(name: str, env: gymnasium.Env) -> PPO:
+    # The file's own spaces and schedules are pickles that need the old Gym.
+    replaced = {"observation_space": env.observation_space, "action_space": env.action_space}
+    replaced |= dict.fromkeys(("learning_rate", "lr_schedule", "clip_range"), 0.0)
+    return PPO.load(zoo(name), custom_objects=replaced, device="cpu")
 
 
 @torch.inference_mode()
@@ -35,7 +37,7 @@ def batched_rate(envs: Any, width: int, model: PPO) -> float:
 
 
 def cartpole() -> None:
-    model = load("ppo/CartPole-v1")
+    model = load("ppo/CartPole-v1", gymnasium.make("CartPole-v1"))
     makers = {
         "Gymnasium's NumPy vector environment": lambda width: gymnasium.make_vec(
             "CartPole-v1", width, "vector_entry_point"
@@ -63,11 +65,8 @@ def cartpole() -> None:
 
 
 def lunar_lander() -> None:
-    model, env, started = (
-        load("ppo/LunarLander-v2"),
-        gymnasium.make("LunarLander-v3"),
-        time.perf_counter(),
-    )
+    env = gymnasium.make("LunarLander-v3")
+    model, started = load("ppo/LunarLander-v2", env), time.perf_counter()
     _, lengths = evaluate_policy(model, env, 50, return_episode_rewards=True)
     peers = {"evaluate_policy": sum(lengths) / (time.perf_counter() - started)}
     test = ["--env", "gym:LunarLander-v3", "--agent", zoo("ppo/LunarLander-v2")]

@@ -60,7 +60,7 @@ impl Head {
     }
 
     /// Writes the action. It holds NaN if the outputs do.
-    #[inline]
+    #[inline(always)]
     pub fn decide(&self, outputs: &mut [f32], rng: Option<&mut Rng>, action: &mut [f32]) {
         if let (Some(noise), Some(rng)) = (&self.noise, rng) {
             self.perturb(noise, outputs, rng);
@@ -103,6 +103,7 @@ impl Head {
         }
     }
 
+    #[inline(never)]
     fn perturb(&self, noise: &Noise, outputs: &mut [f32], rng: &mut Rng) {
         match noise {
             // The largest of logit + Gumbel noise is a draw from the softmax.

@@ -30,6 +30,7 @@ impl Input {
     }
 
     /// The number of network inputs that it fills.
+    #[inline]
     pub fn width(&self) -> usize {
         match &self.coding {
             Coding::OneHot(counts) => counts.iter().sum(),

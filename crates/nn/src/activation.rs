@@ -95,10 +95,17 @@ fn exp_minus_one(x: f32) -> f32 {
     power.mul_add(rest, power - 1.0)
 }
 
+/// x·P(x²)/Q(x²), a minimax fit of the relative error on ±9. Beyond that, tanh rounds to ±1.
 #[inline(always)]
 fn tanh(x: f32) -> f32 {
-    let fall = exp_minus_one(-2.0 * x.abs());
-    (fall / (fall + 2.0)).copysign(x)
+    const P: [f32; 4] = [1.341_982_5e-08, 2.066_126_4e-05, 3.498_996_1e-03, 1.338_398e-01];
+    const Q: [f32; 4] = [7.804_730_4e-07, 3.291_038_4e-04, 2.589_020_7e-02, 4.67173e-01];
+    let x = x.clamp(-9.0, 9.0);
+    let square = x * x;
+    let horner = |[a, b, c, d]: [f32; 4]| {
+        a.mul_add(square, b).mul_add(square, c).mul_add(square, d).mul_add(square, 1.0)
+    };
+    (x * horner(P) / horner(Q)).clamp(-1.0, 1.0)
 }
 
 #[inline(always)]

@@ -43,10 +43,12 @@ impl Matrix {
         self.lines.resize(rows * columns.div_ceil(LINE), Line::zeroed());
     }
 
+    #[inline]
     pub fn rows(&self) -> usize {
         self.rows
     }
 
+    #[inline]
     pub fn columns(&self) -> usize {
         self.columns
     }

@@ -75,20 +75,29 @@ impl Product<'_> {
         let Left { cells, depth, row_step, depth_step, .. } = self.left;
         let stride = self.right.stride() / S::F32_LANES;
         let right = S::as_simd_f32s(self.right.padded()).0;
-        let span = (depth * depth_step).saturating_sub(depth_step - 1);
-        let factors: [&[f32]; R] = std::array::from_fn(|r| &cells[(row + r) * row_step..][..span]);
         let mut sums = [self.start::<S, C>(simd, first); R];
-        let (mut at, mut weights_at) = (0, first);
-        while at < span {
-            let weights = &right[weights_at..weights_at + C];
-            for r in 0..R {
-                let factor = simd.splat_f32s(factors[r][at]);
-                for c in 0..C {
-                    sums[r][c] = simd.mul_add_f32s(factor, weights[c], sums[r][c]);
+        // Slices of known length leave no bounds checks in the loop.
+        macro_rules! accumulate {
+            (|$r:ident, $k:ident| $factor:expr) => {
+                for ($k, weights) in (0..depth).zip(right.chunks_exact(stride)) {
+                    let weights = &weights[first..][..C];
+                    for $r in 0..R {
+                        let factor = simd.splat_f32s($factor);
+                        for c in 0..C {
+                            sums[$r][c] = simd.mul_add_f32s(factor, weights[c], sums[$r][c]);
+                        }
+                    }
                 }
+            };
+        }
+        if depth_step == 1 {
+            let mut rows = [&cells[..depth]; R];
+            for (r, factors) in rows.iter_mut().enumerate() {
+                *factors = &cells[(row + r) * row_step..][..depth];
             }
-            at += depth_step;
-            weights_at += stride;
+            accumulate!(|r, k| rows[r][k]);
+        } else {
+            accumulate!(|r, k| cells[k * depth_step + row..][..R][r]);
         }
         let out = S::as_mut_simd_f32s(self.out.padded_mut()).0;
         for (r, sums) in sums.iter().enumerate() {
@@ -98,14 +107,24 @@ impl Product<'_> {
 
     #[inline(always)]
     fn panel<S: Simd, const R: usize, const C: usize>(&mut self, simd: S, first: usize) {
-        let mut row = 0;
-        while row + R <= self.left.rows {
-            self.tile::<S, R, C>(simd, row, first);
-            row += R;
+        // As a function of its own, the loop has enough registers for its row pointers.
+        #[inline(never)]
+        fn apart(work: impl FnOnce()) {
+            work();
         }
-        while row < self.left.rows {
+        let whole = self.left.rows / R * R;
+        apart(|| {
+            simd.vectorize(
+                #[inline(always)]
+                || {
+                    for tile in 0..whole / R {
+                        self.tile::<S, R, C>(simd, tile * R, first);
+                    }
+                },
+            )
+        });
+        for row in whole..self.left.rows {
             self.tile::<S, 1, C>(simd, row, first);
-            row += 1;
         }
     }
 
@@ -118,7 +137,7 @@ impl Product<'_> {
             first += 4;
         }
         while first + 2 <= vectors {
-            self.panel::<S, 4, 2>(simd, first);
+            self.panel::<S, 6, 2>(simd, first);
             first += 2;
         }
         if first < vectors {

@@ -53,13 +53,13 @@ impl Simulation for CartPole {
     fn step(&mut self, action: &[f32]) -> Step {
         let [position, velocity, angle, spin] = self.state;
         let [cart_mass, pole_mass, half_length, force] = self.build;
-        let (mass, moment) = (cart_mass + pole_mass, pole_mass * half_length);
+        let (per_mass, moment) = ((cart_mass + pole_mass).recip(), pole_mass * half_length);
         let (sin, cos) = libm::sincos(angle);
-        let push =
-            (if action[0] == 1.0 { force } else { -force } + moment * (spin * spin) * sin) / mass;
+        let push = (if action[0] == 1.0 { force } else { -force } + moment * (spin * spin) * sin)
+            * per_mass;
         let spin_rate = (GRAVITY * sin - cos * push)
-            / (half_length * (4.0 / 3.0 - pole_mass * (cos * cos) / mass));
-        let acceleration = push - moment * spin_rate * cos / mass;
+            / (half_length * (4.0 / 3.0 - pole_mass * (cos * cos) * per_mass));
+        let acceleration = push - moment * spin_rate * cos * per_mass;
         self.state = [
             position + STEP * velocity,
             velocity + STEP * acceleration,
@@ -67,7 +67,7 @@ impl Simulation for CartPole {
             spin + STEP * spin_rate,
         ];
         let (offset, tilt) = (self.state[0].abs(), self.state[2].abs());
-        self.strain = self.strain.max(offset / TRACK).max(tilt / TILT);
+        self.strain = self.strain.max(offset * TRACK.recip()).max(tilt * TILT.recip());
         Step { reward: 1.0, terminated: offset > TRACK || tilt > TILT }
     }
 
