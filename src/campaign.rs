@@ -1,4 +1,4 @@
-//! The loop of a run: ask the strategy, run the batch, store it, tell the strategy.
+//! The loop of a run: ask the strategy, run the batch, tell the strategy, store the batch.
 
 use crate::Host;
 use crate::progress::Progress;
