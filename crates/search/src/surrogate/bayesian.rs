@@ -75,11 +75,12 @@ pub fn fit(examples: &Examples, schedule: &Schedule, seed: u64) -> Committee {
         .parameters_mut()
         .for_each(|matrix| matrix.padded_mut().fill(INITIAL_LOG_SIGMA));
     let [mut sampled, mut of_mean, mut of_log_sigma] = [0; 3].map(|_| zeros.clone());
-    let [mut mean_adam, mut sigma_adam] =
-        [1.0, SIGMA_HASTE].map(|haste| Adam::new(&zeros, haste * schedule.rate));
+    let [mut mean_adam, mut sigma_adam] = [0; 2].map(|_| Adam::new(&zeros, schedule.rate));
     let mut batches = Minibatches::new(examples, &scaled, schedule.batch);
     // The prior guards against overfitting, so few examples get as many steps as many do.
-    for _ in 0..schedule.max_steps {
+    for step in 0..schedule.max_steps {
+        mean_adam.rate = schedule.rate_at(step, schedule.max_steps);
+        sigma_adam.rate = SIGMA_HASTE * mean_adam.rate;
         posterior.sample(&mut sampled, &mut rng);
         batches.gradient(&sampled, &mut of_mean, &mut rng);
         posterior.gradients(

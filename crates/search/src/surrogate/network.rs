@@ -28,7 +28,9 @@ pub fn fit(examples: &Examples, schedule: &Schedule, members: u64, seed: u64) ->
             Minibatches::new(examples, &scaled, schedule.batch),
         );
         adam.weight_decay = WEIGHT_DECAY;
-        for _ in 0..schedule.steps(scaled.rows()) {
+        let steps = schedule.steps(scaled.rows());
+        for step in 0..steps {
+            adam.rate = schedule.rate_at(step, steps);
             batches.gradient(&network, &mut gradient, &mut rng);
             adam.step(&mut network, &gradient);
         }

@@ -25,6 +25,11 @@ impl Schedule {
         [&[inputs.max(1)], &self.hidden[..], &[1]].concat()
     }
 
+    /// The learning rate. It falls to 0 over the second half, so that the last step adds no noise.
+    pub fn rate_at(&self, step: usize, steps: usize) -> f32 {
+        self.rate * (2.0 * (steps - step) as f32 / steps as f32).min(1.0)
+    }
+
     pub fn steps(&self, examples: usize) -> usize {
         (self.epochs * examples.div_ceil(self.batch)).min(self.max_steps)
     }
