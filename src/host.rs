@@ -1,8 +1,10 @@
 //! What the program around falter provides: Ctrl-C, and anything that needs Python.
 
 use crate::Settings;
+use crate::trainer::CheckSettings;
 use falter_agent::Loaded;
 use falter_core::{Error, Judge, Result, Runner, Space, Warning};
+use falter_oracle::Trainers;
 use falter_sim::Environment;
 use serde_json::Value;
 use std::sync::Arc;
@@ -45,6 +47,11 @@ pub trait Host {
 
     /// Describes an agent that only Python can run, with its `actions` on the observations.
     fn inspect(&self, settings: &Settings, observations: &[Value]) -> Result<Value>;
+
+    /// Starts the workers that hold a trainer, and returns them with the table that it declares.
+    fn trainers(&self, settings: &CheckSettings, _warnings: &mut Vec<Warning>) -> Result<(Box<dyn Trainers>, Value)> {
+        Err(needs_python(&format!("`{}`", settings.trainer()?)))
+    }
 }
 
 /// The plain binary, which has no Python.

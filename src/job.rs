@@ -2,6 +2,7 @@
 
 use crate::campaign::{Campaign, Limit};
 use crate::checks::Checks;
+use crate::folder::new_folder;
 use crate::settings::StrategyName;
 use crate::testbed::{Testbed, declared_space};
 use crate::{Host, Settings, Summary};
@@ -9,11 +10,8 @@ use falter_core::{Error, Purpose, Result, Space, Strategy, Trial, Warning, episo
 use falter_search::{Guided, GuidedSettings, Listed, Random};
 use falter_store::{GivenScenario, Tally, Writer};
 use serde_json::json;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-
-const RUNS_FOLDER: &str = "falter-runs";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Job {
@@ -147,27 +145,4 @@ fn given_trials(given: Vec<GivenScenario>, space: &Space, run_seed: u64) -> Vec<
         Trial::new(scenario, seed, Purpose::Given)
     };
     given.into_iter().zip(0..).map(trial).collect()
-}
-
-/// Makes the next free `falter-runs/<environment>-<number>`.
-fn new_folder(environment: &str) -> Result<PathBuf> {
-    let (parent, name) =
-        (Path::new(RUNS_FOLDER), environment.rsplit(':').next().unwrap_or_default());
-    let words: Vec<&str> = name
-        .split(|letter: char| !letter.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .take(6)
-        .collect();
-    let stem = if words.is_empty() { "run".into() } else { words.join("-").to_lowercase() };
-    std::fs::create_dir_all(parent).map_err(|cause| Error::file(parent, cause))?;
-    let mut number = 1;
-    loop {
-        let folder = parent.join(format!("{stem}-{number:03}"));
-        match std::fs::create_dir(&folder) {
-            Err(cause) if cause.kind() == std::io::ErrorKind::AlreadyExists => number += 1,
-            outcome => {
-                return outcome.map_err(|cause| Error::file(&folder, cause)).map(|()| folder);
-            }
-        }
-    }
 }

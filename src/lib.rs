@@ -6,6 +6,7 @@ mod campaign;
 mod checks;
 pub mod cli;
 mod config;
+mod folder;
 mod host;
 pub mod inspect;
 mod job;
@@ -13,7 +14,10 @@ mod progress;
 mod settings;
 mod summary;
 mod testbed;
+pub mod trainer;
 
+pub use config::Group;
+pub use folder::Kept;
 pub use host::{Connection, Host, Hosted, Standalone};
 pub use job::Job;
 pub use settings::Settings;

@@ -26,9 +26,12 @@ impl Progress {
         };
         let (failures, kinds) =
             (counted(tally.failures, "failure"), counted(tally.kinds.len() as u64, "kind"));
+        self.set(share, format!("{}, {failures} of {kinds}", counted(tally.episodes, "episode")));
+    }
+
+    pub fn set(&self, share: f64, message: String) {
         self.0.set_position((share * LENGTH as f64) as u64);
-        self.0
-            .set_message(format!("{}, {failures} of {kinds}", counted(tally.episodes, "episode")));
+        self.0.set_message(message);
     }
 }
 

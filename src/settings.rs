@@ -5,9 +5,10 @@ use falter_core::{Error, FailureRule, Result, refuse, text};
 use falter_search::surrogate::Model;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-const MAX_PARALLEL: usize = 4096;
+pub const MAX_PARALLEL: usize = 4096;
 const MAX_BATCH: usize = 100_000;
 const MAX_REPEATS: usize = 100_000;
 
@@ -144,12 +145,7 @@ impl Settings {
 
     /// The settings that differ from their defaults.
     pub fn stated(&self) -> Result<Map<String, Value>> {
-        let Value::Object(mut table) = serde_json::to_value(self).map_err(Error::input)? else {
-            refuse!("the settings are not a table")
-        };
-        let defaults = serde_json::json!(Self::default());
-        table.retain(|key, value| defaults[key] != *value);
-        Ok(table)
+        crate::config::stated(self)
     }
 
     pub fn env(&self) -> Result<&str> {
@@ -195,20 +191,26 @@ impl Settings {
             ("threads", self.threads, 1..=MAX_PARALLEL),
             ("workers", self.workers, usize::from(self.ray.is_some())..=MAX_PARALLEL),
         ];
-        for (name, value, range) in counts {
-            if let Some(value) = value.filter(|value| !range.contains(value)) {
-                refuse!(
-                    "--{name} is {value}, and must be from {} to {}",
-                    range.start(),
-                    text::grouped(*range.end() as u64)
-                );
-            }
-        }
-        for (name, seconds) in [("time", self.time), ("episode-timeout", self.episode_timeout)] {
-            if let Some(seconds) = seconds.filter(|&seconds| !(seconds > 0.0 && seconds <= 1e8)) {
-                refuse!("--{name} is {seconds}, and must be above 0 and at most 1e8 seconds");
-            }
-        }
-        Ok(())
+        counts.into_iter().try_for_each(|(name, value, range)| check_count(name, value, range))?;
+        check_seconds("time", self.time)?;
+        check_seconds("episode-timeout", self.episode_timeout)
+    }
+}
+
+pub fn check_count(flag: &str, value: Option<usize>, range: RangeInclusive<usize>) -> Result<()> {
+    match value.filter(|value| !range.contains(value)) {
+        Some(value) => refuse!(
+            "--{flag} is {value}, and must be from {} to {}",
+            range.start(),
+            text::grouped(*range.end() as u64)
+        ),
+        None => Ok(()),
+    }
+}
+
+pub fn check_seconds(flag: &str, seconds: Option<f64>) -> Result<()> {
+    match seconds.filter(|&seconds| !(seconds > 0.0 && seconds <= 1e8)) {
+        Some(seconds) => refuse!("--{flag} is {seconds}, and must be above 0 and at most 1e8 seconds"),
+        None => Ok(()),
     }
 }

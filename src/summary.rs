@@ -1,5 +1,6 @@
 //! What a run found, for programs and for people.
 
+use crate::folder::quoted;
 use falter_core::text::{counted, grouped};
 use falter_core::{Rate, Result, Warning};
 use falter_store::{Reader, ScenarioRate, Tally};
@@ -208,16 +209,6 @@ impl fmt::Display for Summary {
             _ => write!(f, "List the failures:  falter export {out} --failures"),
         }
     }
-}
-
-/// A path as one word of a shell command.
-fn quoted(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    let text = if text.starts_with('-') { format!("./{text}") } else { text.into_owned() };
-    let is_plain = |letter: char| {
-        letter.is_alphanumeric() || "-_./:".contains(letter) || letter == std::path::MAIN_SEPARATOR
-    };
-    if text.chars().all(is_plain) { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 fn lossily<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {

@@ -1,9 +1,11 @@
 """Finds where a reinforcement learning agent fails."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from falter._native import VERSION as __version__
 from falter.api import hunt, load, run
+from falter.checking import Check, Finding, check_trainer, declare
 from falter.episode import Episode
 from falter.errors import BrokenError, FalterError, InputError
 from falter.fields import Angle, Choice, Field, Integer, Real, Seed, Subset, Vector
@@ -11,14 +13,17 @@ from falter.result import Record, Result
 
 if TYPE_CHECKING:
     from falter.recording import RecordScenarios
+    from falter.tasks import Task, plant
 
 __all__ = [
     "Angle",
     "BrokenError",
+    "Check",
     "Choice",
     "Episode",
     "FalterError",
     "Field",
+    "Finding",
     "InputError",
     "Integer",
     "Real",
@@ -27,18 +32,20 @@ __all__ = [
     "Result",
     "Seed",
     "Subset",
+    "Task",
     "Vector",
     "__version__",
+    "check_trainer",
+    "declare",
     "hunt",
     "load",
+    "plant",
     "run",
 ]
 
 
 def __getattr__(name: str) -> Any:
     # Importing Gymnasium takes longer than many native commands.
-    if name == "RecordScenarios":
-        from falter.recording import RecordScenarios
-
-        return RecordScenarios
+    if module := {"RecordScenarios": "recording", "Task": "tasks", "plant": "tasks"}.get(name):
+        return getattr(importlib.import_module(f"falter.{module}"), name)
     raise AttributeError(f"module 'falter' has no attribute {name!r}")

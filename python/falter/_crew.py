@@ -5,16 +5,16 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from queue import Empty, SimpleQueue
-from typing import Protocol
+from typing import Any, Protocol
 
 from falter._process import Process, pack
-from falter._recipe import Method, Recipe, Reply, Task
+from falter._recipe import Method, Patience, Recipe, Reply, TrainerRecipe
 
 DEFAULT_TIMEOUT = 60.0  # seconds
 
 
 class Worker(Protocol):
-    def call(self, method: Method, tasks: Sequence[Task], fitting: bytes) -> list[Reply]:
+    def call(self, method: Method, tasks: Sequence[Any], fitting: bytes) -> list[Reply]:
         """One reply for each task. `fitting` says how an agent file fits the environment."""
 
     def close(self) -> None:
@@ -23,29 +23,31 @@ class Worker(Protocol):
 
 class Crew:
     def __init__(
-        self, recipe: Recipe, count: int | None, ray: str | None, timeout: float | None
+        self, recipe: Recipe | TrainerRecipe, count: int | None, ray: str | None, timeout: float | None
     ) -> None:
         self.fitting = b""
         self._sample = recipe.sample
         self._warnings: list[dict[str, str]] = []
         self._workers: Sequence[Worker]
+        seconds = timeout or DEFAULT_TIMEOUT
+        patience = Patience(seconds, recipe.overdue.format(seconds))
         if ray is not None:
             from falter._ray import hire
 
             self._workers = hire(
-                ray, count, pack(recipe), timeout or DEFAULT_TIMEOUT, self._warnings
+                ray, count, pack(recipe), patience, self._warnings
             )
         elif count == 0:
             from falter._in_process import InProcess
 
-            self._workers = [InProcess(recipe, timeout)]
+            self._workers = [InProcess(recipe, patience if timeout else None)]
         else:
             packed, count = pack(recipe), count or _cores()
-            self._workers = [Process(packed, timeout or DEFAULT_TIMEOUT) for _ in range(count)]
+            self._workers = [Process(packed, patience) for _ in range(count)]
         self._threads = ThreadPoolExecutor(len(self._workers), "falter")
 
     def probe(self) -> str:
-        """What the environment and the agent are like, as JSON."""
+        """What the recipe has made, as JSON."""
         (facts,) = self._workers[0].call("probe", [self._sample], b"")
         return json.dumps({**facts, "workers": len(self._workers), "warnings": self._warnings})
 

@@ -9,7 +9,8 @@ from typing import Any
 
 from falter._crew import Crew
 from falter._plain import describe_error, to_json
-from falter._recipe import Recipe
+from falter._recipe import Recipe, TrainerRecipe
+from falter._trainers import Trainers
 from falter.errors import BrokenError
 
 
@@ -60,6 +61,12 @@ class Host:
             kind=objects.get("kind"),
         )
         return Crew(recipe, settings["workers"], settings["ray"], settings["episode_timeout"])
+
+    def trainers(self, settings_json: str) -> Trainers:
+        settings = json.loads(settings_json)
+        _extend_module_path(settings)
+        recipe = TrainerRecipe(self._objects.get("trainer", settings["trainer"]))
+        return Trainers(recipe, settings["workers"], settings["ray"], settings["timeout"])
 
     def inspect(self, settings_json: str, observations: str) -> str:
         from falter._agents import inspect_agent

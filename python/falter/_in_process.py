@@ -1,68 +1,57 @@
-"""Plays episodes in the caller's process, for a debugger or a simulator that runs only once."""
+"""Works in the caller's process, for a debugger or a simulator that runs only once."""
 
 import contextlib
-import random
 import signal
-import sys
 import threading
+import time
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-import numpy as np
-
-from falter._player import Player
-from falter._recipe import Method, Recipe, Reply, Task
+from falter import _pulse
+from falter._recipe import Method, Patience, Recipe, Reply, TrainerRecipe
+from falter._seeding import borrowed_globals
 
 
 class InProcess:
     """There is no time limit unless one is given, since a debugger would trip it."""
 
-    def __init__(self, recipe: Recipe, timeout: float | None) -> None:
-        self._timeout, self._fitting = timeout, b""
-        with _borrowed_globals():
-            self._player = Player(recipe, may_remake=False)
+    def __init__(self, recipe: Recipe | TrainerRecipe, patience: Patience | None) -> None:
+        self._patience, self._fitting = patience, b""
+        with borrowed_globals():
+            self._performer = recipe.start(may_remake=False)
 
-    def call(self, method: Method, tasks: Sequence[Task], fitting: bytes) -> list[Reply]:
+    def call(self, method: Method, tasks: Sequence[Any], fitting: bytes) -> list[Reply]:
         if fitting != self._fitting:
-            self._player.fit(fitting)
+            self._performer.fit(fitting)
             self._fitting = fitting
         replies = []
-        with _borrowed_globals():
+        with borrowed_globals():
             for task in tasks:
-                with _time_limit(self._timeout):
-                    replies.append(self._player.perform(method, task))
+                with _time_limit(self._patience):
+                    replies.append(self._performer.perform(method, task))
         return replies
 
     def close(self) -> None:
-        self._player.close()
+        self._performer.close()
 
 
 @contextlib.contextmanager
-def _borrowed_globals() -> Iterator[None]:
-    """Episodes seed the global generators. This gives the caller's states back."""
-    with contextlib.ExitStack() as restore:
-        restore.callback(random.setstate, random.getstate())
-        restore.callback(np.random.set_state, np.random.get_state())
-        if torch := sys.modules.get("torch"):
-            restore.callback(torch.set_rng_state, torch.get_rng_state())
-            restore.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
-        yield
-
-
-@contextlib.contextmanager
-def _time_limit(seconds: float | None) -> Iterator[None]:
+def _time_limit(patience: Patience | None) -> Iterator[None]:
     has_alarms = (
         hasattr(signal, "SIGALRM") and threading.current_thread() is threading.main_thread()
     )
-    if seconds is None or not has_alarms:
+    if patience is None or not has_alarms:
         yield
         return
 
     def give_up(*_: object) -> None:
-        raise TimeoutError(f"it took over {seconds:g} s (--episode-timeout)")
+        left = _pulse.latest + patience.seconds - time.monotonic()
+        if left <= 0:
+            raise TimeoutError(patience.complaint)
+        signal.setitimer(signal.ITIMER_REAL, left)
 
     previous = signal.signal(signal.SIGALRM, give_up)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
+    signal.setitimer(signal.ITIMER_REAL, patience.seconds)
     try:
         yield
     finally:

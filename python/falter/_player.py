@@ -4,8 +4,6 @@ import bdb
 import copy
 import hashlib
 import json
-import random
-import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,6 +15,7 @@ from falter._envs import Instance, NativeInstance
 from falter._onnx import Graph
 from falter._plain import describe_error, plain_entries
 from falter._recipe import Method, Recipe, Reply, Task
+from falter._seeding import seed_globals
 from falter.episode import Episode
 from falter.errors import BrokenError, InputError
 
@@ -93,7 +92,7 @@ class Player:
             or (task["fresh"] and self._may_remake)
         ):
             self.close()
-            _seed_globals(0)
+            seed_globals(0)
             if recipe.is_native:
                 self._instance = NativeInstance(
                     recipe.env, np.float64 if recipe.agent_form == "native" else np.float32
@@ -104,13 +103,13 @@ class Player:
 
     def _play(self, method: Method, task: Task, episode: Episode) -> Reply:
         instance, agent = self._instance_for(task), self._agent
-        _seed_globals(task["reset_seed"])
+        seed_globals(task["reset_seed"])
         seen, info = instance.reset(task)
         start = _spaces.signals(seen)
         if method == "screen":
             return {"start": start, "steps": 0}
         if task["seed"] != task["reset_seed"]:
-            _seed_globals(task["seed"])
+            seed_globals(task["seed"])
         agent.begin(task["seed"])
         trace, digest = (
             _native.Trace(start),
@@ -177,16 +176,6 @@ def verdict(failed: Any) -> str:
     if failed is None:
         raise InputError("the failure function returned None, and not True or False")
     return "fail" if failed else "pass"
-
-
-def _seed_globals(seed: int) -> None:
-    """Makes code that draws from a global generator repeatable."""
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    if torch := sys.modules.get("torch"):
-        (torch.manual_seed if torch.cuda.is_initialized() else torch.default_generator.manual_seed)(
-            seed
-        )
 
 
 def _absorb(digest: "hashlib.blake2b", value: Any) -> None:

@@ -16,7 +16,7 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any
 
 from falter._plain import describe_frames
-from falter._recipe import Method, Recipe, Reply, Task
+from falter._recipe import Method, Patience, Recipe, Reply, TrainerRecipe
 from falter.errors import BrokenError, FalterError, InputError
 
 # Seconds: for imports and the first environment, and for a worker to close that.
@@ -28,7 +28,7 @@ _FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
 _SIGKILL = 9
 
 
-def pack(recipe: Recipe) -> bytes:
+def pack(recipe: Recipe | TrainerRecipe) -> bytes:
     """The recipe, with this process's folder, module path and registered environments."""
     import cloudpickle
 
@@ -59,13 +59,13 @@ class _LostError(Exception):
 class Process:
     """`second_chances` reruns an episode after any death, and not only after SIGKILL."""
 
-    def __init__(self, packed: bytes, timeout: float, second_chances: bool = False) -> None:
-        self._packed, self._timeout, self._second_chances = packed, timeout, second_chances
+    def __init__(self, packed: bytes, patience: Patience, second_chances: bool = False) -> None:
+        self._packed, self._patience, self._second_chances = packed, patience, second_chances
         self._closed = self._busy = False
         self._lock = threading.Lock()
         self._child: _Child | None = _Child(packed)
 
-    def call(self, method: Method, tasks: Sequence[Task], fitting: bytes) -> list[Reply]:
+    def call(self, method: Method, tasks: Sequence[Any], fitting: bytes) -> list[Reply]:
         replies: list[Reply] = []
         retried = None
         self._busy = True
@@ -74,7 +74,7 @@ class Process:
             child.request(method, tasks[len(replies) :], fitting)
             try:
                 while len(replies) < len(tasks):
-                    replies.append(child.receive(self._timeout))
+                    replies.append(child.receive(self._patience))
             except _LostError as lost:
                 self._child = None
                 if method == "probe":
@@ -97,7 +97,9 @@ class Process:
                     break
                 child = self._child = self._child or _Child(self._packed)
             try:
-                child.is_ready = child.is_ready or child.receive(max(_START_TIMEOUT, self._timeout))
+                seconds = max(_START_TIMEOUT, self._patience.seconds)
+                starting = Patience(seconds, f"it took over {seconds:g} s")
+                child.is_ready = child.is_ready or child.receive(starting)
                 return child
             except _LostError as lost:
                 self._child = None
@@ -115,7 +117,7 @@ class Process:
 class _Child:
     def __init__(self, packed: bytes) -> None:
         self.is_ready = False
-        self._fitting = b""
+        self._fitting, self._pulses = b"", 0
         handle, self._dump_path = tempfile.mkstemp(prefix="falter-stack-")
         self._dump = os.fdopen(handle, errors="replace")
         # The current folder stays off the path until falter itself is imported.
@@ -148,16 +150,18 @@ class _Child:
                 pickle.dump(message, self._process.stdin)
                 self._process.stdin.flush()
 
-    def request(self, method: Method, tasks: Sequence[Task], fitting: bytes) -> None:
+    def request(self, method: Method, tasks: Sequence[Any], fitting: bytes) -> None:
         self._send((method, tasks, None if fitting == self._fitting else fitting))
         self._fitting = fitting
 
-    def receive(self, timeout: float) -> Any:
-        deadline = time.monotonic() + timeout
+    def receive(self, patience: Patience) -> Any:
+        deadline = time.monotonic() + patience.seconds
         while (left := deadline - time.monotonic()) > 0:
             try:
                 message = self._inbox.get(timeout=min(left, 0.2))
             except Empty:
+                if self._has_pulse():
+                    deadline = time.monotonic() + patience.seconds
                 # A child of the worker may hold the pipe open after the worker has died.
                 if self._process.poll() is None or not self._inbox.empty():
                     continue
@@ -172,7 +176,14 @@ class _Child:
             time.sleep(0.1)
         stack = self._stack()
         self.stop(0)
-        raise _LostError(f"{stack}Timeout: it took over {timeout:g} s (--episode-timeout)", None)
+        raise _LostError(f"{stack}Timeout: {patience.complaint}", None)
+
+    def _has_pulse(self) -> bool:
+        """Whether the worker has given a sign of life since this was last asked."""
+        before = self._pulses
+        with contextlib.suppress(OSError, ValueError):
+            self._pulses = os.fstat(self._dump.fileno()).st_size
+        return self._pulses > before
 
     def _death(self) -> _LostError:
         stack = self._stack()

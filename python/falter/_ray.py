@@ -8,7 +8,7 @@ from typing import Any
 
 from falter._importing import import_extra
 from falter._process import Process
-from falter._recipe import Method, Reply, Task
+from falter._recipe import Method, Patience, Reply
 from falter.errors import BrokenError, FalterError, InputError
 
 # How often a share of tasks is sent again after its actor or node was lost.
@@ -16,11 +16,11 @@ _RETRIES = 5
 
 
 class Actor:
-    def __init__(self, packed: bytes, timeout: float) -> None:
-        self._process = Process(packed, timeout, second_chances=True)
+    def __init__(self, packed: bytes, patience: Patience) -> None:
+        self._process = Process(packed, patience, second_chances=True)
 
     def call(
-        self, method: Method, tasks: Sequence[Task], fitting: bytes
+        self, method: Method, tasks: Sequence[Any], fitting: bytes
     ) -> list[Reply] | FalterError:
         try:
             return self._process.call(method, tasks, fitting)
@@ -35,7 +35,7 @@ class RemoteWorker:
     def __init__(self, ray: Any, actor: Any, ends_session: bool) -> None:
         self._ray, self._actor, self._ends_session = ray, actor, ends_session
 
-    def call(self, method: Method, tasks: Sequence[Task], fitting: bytes) -> list[Reply]:
+    def call(self, method: Method, tasks: Sequence[Any], fitting: bytes) -> list[Reply]:
         try:
             replies: list[Reply] | FalterError = self._ray.get(
                 self._actor.call.remote(method, tasks, fitting)
@@ -57,7 +57,7 @@ class RemoteWorker:
 
 
 def hire(
-    address: str, count: int | None, packed: bytes, timeout: float, warnings: list[dict[str, str]]
+    address: str, count: int | None, packed: bytes, patience: Patience, warnings: list[dict[str, str]]
 ) -> list[RemoteWorker]:
     """One worker for each free CPU, or `count` if that is fewer. Close the first one last."""
     ray = import_extra("ray")
@@ -68,7 +68,7 @@ def hire(
     free = max(1, int(ray.available_resources().get("CPU", 0)))
     actors = ray.remote(num_cpus=1, max_restarts=-1, max_task_retries=_RETRIES)(Actor)
     return [
-        RemoteWorker(ray, actors.remote(packed, timeout), ends_session=is_ours and index == 0)
+        RemoteWorker(ray, actors.remote(packed, patience), ends_session=is_ours and index == 0)
         for index in range(min(count or free, free))
     ]
 

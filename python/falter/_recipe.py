@@ -1,14 +1,14 @@
-"""All that a worker needs to make the environment and the agent."""
+"""All that a worker needs to start: an environment and an agent, or a trainer."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from typing import Any, ClassVar, Literal, Protocol, TypedDict
 
 from falter.episode import Episode
 
 # A rollout on its way to Rust. `crates/python/src/wire.rs` lists the keys.
 Reply = dict[str, Any]
-Method = Literal["probe", "play", "check", "screen"]
+Method = Literal["probe", "play", "check", "screen", "train"]
 
 
 class Task(TypedDict):
@@ -19,8 +19,31 @@ class Task(TypedDict):
     fresh: bool  # make the environment anew
 
 
+class Performer(Protocol):
+    """What a recipe starts in a worker."""
+
+    def fit(self, fitting: bytes) -> None: ...
+    def perform(self, method: Method, task: Any) -> Reply: ...
+    def close(self) -> None: ...
+
+
+@dataclass
+class TrainerRecipe:
+    overdue: ClassVar[str] = "it took no step for {:g} s (--timeout)"
+    sample: ClassVar[None] = None
+
+    trainer: Any  # a name, a function or a Stable-Baselines3 class
+
+    def start(self, may_remake: bool) -> Performer:
+        from falter._coach import Coach
+
+        return Coach(self.trainer)
+
+
 @dataclass
 class Recipe:
+    overdue: ClassVar[str] = "it took over {:g} s (--episode-timeout)"
+
     env: Any  # a name, a factory or an instance
     is_native: bool
     constructor: dict[str, Any]
@@ -37,3 +60,16 @@ class Recipe:
     failure: Callable[[Episode], bool] | None
     margin: Callable[[Episode], float] | None
     kind: Callable[[Episode], Any] | None
+
+    def start(self, may_remake: bool) -> Performer:
+        from falter._player import Player
+
+        return Player(self, may_remake)
+
+
+@dataclass(frozen=True)
+class Patience:
+    """How long a task may give no sign of life, and what to say then."""
+
+    seconds: float
+    complaint: str

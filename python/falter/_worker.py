@@ -6,22 +6,19 @@ import os
 import pickle
 import signal
 import sys
-from typing import TYPE_CHECKING
 
-from falter import _native
+from falter import _native, _pulse
 from falter._plain import describe_error
+from falter._recipe import Performer, Recipe, TrainerRecipe
 from falter.errors import BrokenError, InputError
-
-if TYPE_CHECKING:
-    from falter._player import Player
 
 
 def serve() -> None:
     parent, dump_path = sys.argv[1:]
     del sys.argv[1:]
     _native.exit_with_parent(int(parent))
-    # Left open, for the parent to read where a crash or a hang happened.
-    dump = os.open(dump_path, os.O_WRONLY)
+    # Left open, for the parent to read where a crash or a hang happened, and to see a pulse.
+    dump = _pulse.watched = os.open(dump_path, os.O_WRONLY)
     with contextlib.suppress(OSError):
         os.unlink(dump_path)  # nothing is then left behind if the parent is killed
     faulthandler.enable(dump)
@@ -39,20 +36,20 @@ def serve() -> None:
 
     with contextlib.suppress(EOFError, BrokenPipeError):
         try:
-            with contextlib.closing(_start(pickle.load(requests))) as player:
+            with contextlib.closing(_start(pickle.load(requests))) as performer:
                 send(True)
                 while True:
                     method, tasks, fitting = pickle.load(requests)
                     if fitting is not None:
-                        player.fit(fitting)
+                        performer.fit(fitting)
                     for task in tasks:
-                        send(player.perform(method, task))
+                        send(performer.perform(method, task))
         except (InputError, BrokenError) as error:
             send(error)
             requests.read()
 
 
-def _start(packed: bytes) -> "Player":
+def _start(packed: bytes) -> Performer:
     folder, module_path, specs, recipe = pickle.loads(packed)
     # A node of a cluster may have no such folder.
     with contextlib.suppress(OSError):
@@ -60,15 +57,13 @@ def _start(packed: bytes) -> "Player":
     sys.path[:] = [*module_path, *(own for own in sys.path if own not in module_path)]
     import gymnasium
 
-    from falter._player import Player
-
     for packed_spec in specs:
         # One that cannot be loaded matters only if it is used, and is then reported as unknown.
         with contextlib.suppress(Exception):
             spec = pickle.loads(packed_spec)
             gymnasium.registry.setdefault(spec.id, spec)
     try:
-        unpacked = pickle.loads(recipe)
+        unpacked: Recipe | TrainerRecipe = pickle.loads(recipe)
     except Exception as error:
         raise BrokenError(f"a worker could not load the test:\n{describe_error(error)}") from None
-    return Player(unpacked, may_remake=True)
+    return unpacked.start(may_remake=True)

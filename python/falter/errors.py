@@ -10,4 +10,4 @@ class InputError(FalterError, ValueError):
 
 
 class BrokenError(FalterError, RuntimeError):
-    """The environment or the agent broke so that there is no result. Status 3."""
+    """The environment, the agent or the trainer broke so that there is no result. Status 3."""

@@ -1,4 +1,5 @@
 use crate::Settings;
+use crate::trainer::CheckSettings;
 use clap::{Arg, Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
 
@@ -38,6 +39,8 @@ pub enum Command {
     /// Run given or random scenarios
     #[command(mut_args = hiding(HUNT_ONLY))]
     Run(Configured),
+    /// Tell whether training code is correct, and where it is wrong
+    CheckTrainer(Grouped<CheckSettings>),
     /// Write a run's report.html
     Report(StoredRun),
     /// Print a run's episodes in order
@@ -78,6 +81,15 @@ pub struct Configured {
     pub config: Option<PathBuf>,
     #[command(flatten)]
     pub settings: Settings,
+}
+
+#[derive(Args)]
+pub struct Grouped<T: Args> {
+    /// A file with any flag's value [default: falter.toml]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    #[command(flatten)]
+    pub settings: T,
 }
 
 #[derive(Args)]

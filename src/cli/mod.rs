@@ -4,7 +4,8 @@ mod arguments;
 mod init;
 
 use crate::testbed::DEMO_AGENT;
-use crate::{Host, Job, Settings, Summary, inspect};
+use crate::trainer::Check;
+use crate::{Group, Host, Job, Kept, Settings, Summary, inspect};
 use arguments::{Cli, Command, Configured, ExportFormat};
 use clap::Parser;
 use falter_core::{Error, Result};
@@ -12,6 +13,7 @@ use falter_store::{Export, Format, Reader};
 use serde_json::{Value, json};
 use std::ffi::OsString;
 use std::io::Write;
+use std::path::{Path, PathBuf};
 
 const DEMO_BUDGET: u64 = 1000;
 
@@ -67,9 +69,14 @@ impl Console<'_> {
     }
 
     fn conclude(&mut self, summary: &Summary, settings: &Settings) -> Result<u8> {
-        let status = u8::from(settings.fail_on_failure && summary.failures > 0);
-        match self.print(&json!(summary), &summary.to_string()) {
-            Ok(_) | Err(Error::OutputClosed) => Ok(status),
+        let holds = !(settings.fail_on_failure && summary.failures > 0);
+        self.judge(holds, &json!(summary), &summary.to_string())
+    }
+
+    /// Prints a check's result. Its status stands even if nobody reads the output.
+    fn judge(&mut self, holds: bool, for_programs: &Value, for_people: &str) -> Result<u8> {
+        match self.print(for_programs, for_people) {
+            Ok(_) | Err(Error::OutputClosed) => Ok(u8::from(!holds)),
             Err(other) => Err(other),
         }
     }
@@ -99,6 +106,13 @@ fn execute(command: Command, host: &dyn Host, console: &mut Console) -> Result<u
                 Some(falter_report::write(&Reader::open(&summary.out)?)?.display().to_string());
             console.conclude(&summary, &settings)
         }
+        Command::CheckTrainer(flags) => {
+            console.json = flags.settings.json;
+            let mut settings = flags.settings.over_file(flags.config.as_deref(), host)?;
+            (console.json, settings.config) = (settings.json, flags.config);
+            let check = Check::run(&settings, host)?;
+            console.judge(check.verdict == falter_oracle::Verdict::Pass, &json!(check), &check.to_string())
+        }
         Command::Export { run, failures, format, by_scenario } => {
             console.json = run.json;
             let format = match format {
@@ -112,7 +126,7 @@ fn execute(command: Command, host: &dyn Host, console: &mut Console) -> Result<u
         }
         Command::Report(run) => {
             console.json = run.json;
-            let path = falter_report::write(&Reader::open(&run.dir)?)?.display().to_string();
+            let path = write_report(&run.dir)?.display().to_string();
             console.print(&json!({"report": path, "warnings": []}), &format!("Wrote {path}"))
         }
         Command::Inspect { name, observations, flags } => {
@@ -137,6 +151,14 @@ fn execute(command: Command, host: &dyn Host, console: &mut Console) -> Result<u
                 &format!("Wrote {path}. Edit it, and then run: falter hunt"),
             )
         }
+    }
+}
+
+fn write_report(folder: &Path) -> Result<PathBuf> {
+    if Check::is_in(folder) {
+        Check::open(folder)?.page().write(folder)
+    } else {
+        falter_report::write(&Reader::open(folder)?)
     }
 }
 

@@ -14,6 +14,9 @@ pub enum Stream {
     Actions = 5,
     Checks = 6,
     Memory = 7,
+    Trainings = 8,
+    Plants = 9,
+    Tasks = 10,
 }
 
 #[derive(Clone, Debug)]

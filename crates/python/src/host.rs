@@ -2,10 +2,13 @@
 
 use crate::errors::{from_json, in_python};
 use crate::runner::{PythonRunner, task};
+use crate::trainers::PythonTrainers;
+use falter::trainer::CheckSettings;
 use falter::{Connection, Host, Hosted, Settings};
 use falter_agent::Loaded;
 use falter_core::space::Domain;
 use falter_core::{Error, Interface, Purpose, Result, Space, Trial, Warning, refuse};
+use falter_oracle::Trainers;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use serde_json::{Value, json};
@@ -26,6 +29,17 @@ fn described(settings: &Settings) -> Value {
     table["config_folder"] =
         json!(settings.config_folder.as_ref().map(|folder| folder.to_string_lossy()));
     table
+}
+
+/// Waits for a crew's first worker, and returns what that has found.
+fn probe(crew: &Py<PyAny>, warnings: &mut Vec<Warning>) -> Result<Value> {
+    let probe = from_json(&in_python(|py| crew.call_method0(py, "probe")?.extract::<String>(py))?)?;
+    warnings.extend(serde_json::from_value::<Vec<Warning>>(probe["warnings"].clone()).unwrap_or_default());
+    Ok(probe)
+}
+
+fn width(probe: &Value) -> usize {
+    probe["workers"].as_u64().unwrap_or(1).max(1) as usize
 }
 
 impl Host for PythonHost {
@@ -83,15 +97,10 @@ impl Host for PythonHost {
             judge,
             record_passes: settings.records_passes(),
         };
-        let probe = from_json(&in_python(|py| {
-            runner.crew.call_method0(py, "probe")?.extract::<String>(py)
-        })?)?;
-        runner.width = probe["workers"].as_u64().unwrap_or(1).max(1) as usize;
+        let probe = probe(&runner.crew, warnings)?;
+        runner.width = width(&probe);
         runner.judge.midpoints =
             serde_json::from_value(probe["midpoints"].clone()).unwrap_or_default();
-        warnings.extend(
-            serde_json::from_value::<Vec<Warning>>(probe["warnings"].clone()).unwrap_or_default(),
-        );
         if let Some(agent) = agent {
             let name = settings.agent()?;
             let fitting =
@@ -102,6 +111,18 @@ impl Host for PythonHost {
             runner: Box::new(runner),
             environment_version: probe["version"].as_str().unwrap_or_default().into(),
         })
+    }
+
+    fn trainers(&self, settings: &CheckSettings, warnings: &mut Vec<Warning>) -> Result<(Box<dyn Trainers>, Value)> {
+        let mut table = json!(settings);
+        let folder = settings.config.as_deref().and_then(std::path::Path::parent);
+        table["config_folder"] = json!(folder.map(|folder| folder.to_string_lossy()));
+        let pool = in_python(|py| self.0.call_method1(py, "trainers", (table.to_string(),)))?;
+        // From here on, dropping this stops the workers.
+        let mut trainers = PythonTrainers { pool, width: 1 };
+        let mut probe = probe(&trainers.pool, warnings)?;
+        trainers.width = width(&probe);
+        Ok((Box::new(trainers), probe["declared"].take()))
     }
 
     fn inspect(&self, settings: &Settings, observations: &[Value]) -> Result<Value> {

@@ -3,8 +3,10 @@
 mod commands;
 mod episodes;
 mod errors;
+mod exams;
 mod host;
 mod runner;
+mod trainers;
 mod wire;
 
 #[pyo3::pymodule(name = "_native")]
@@ -15,6 +17,10 @@ mod native {
     };
     #[pymodule_export]
     use crate::episodes::{Policy, Rules, Simulation, Trace, exit_with_parent};
+    #[pymodule_export]
+    use crate::exams::{Exam, Sitting};
+    #[pymodule_export]
+    use crate::trainers::{check_trainer, probe_names, stored_check};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

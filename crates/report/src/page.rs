@@ -1,7 +1,7 @@
 //! Gathers what the page shows, in one pass over the run.
 
-use crate::chart::{self, Chart};
 use crate::figure::{Figure, short};
+use crate::plot::{Layout, Mark, Plot};
 use falter_core::{Result, Space, Verdict, Warning};
 use falter_sim::{Environment, registry};
 use falter_store::{Reader, Record, Tally};
@@ -26,7 +26,7 @@ pub struct Page {
     mean_return: Option<String>,
     outcomes: Vec<(String, u64)>,
     first_error: Option<(u64, String)>,
-    chart: Chart,
+    discovery: Layout,
     /// Whether the figures are drawings, and not signals.
     drawn: bool,
     cards: Vec<Card>,
@@ -98,7 +98,7 @@ pub fn gather(run: &Reader, max_cards: usize) -> Result<Page> {
             .map(|(name, count)| (name.into(), count))
             .collect(),
         first_error: tally.first_error,
-        chart: chart::discovery(&discoveries, tally.episodes),
+        discovery: discovery(&discoveries, tally.episodes).layout(),
         drawn: native.is_some(),
         cards,
     })
@@ -130,4 +130,16 @@ fn card(record: Record, tally: &Tally, native: Option<&(&Environment, Space)>) -
 fn entries(table: &Map<String, Value>) -> Vec<(String, String)> {
     let shown = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     table.iter().map(|(name, value)| (name.clone(), shown(value))).collect()
+}
+
+/// Kinds found against episodes run. `firsts` holds the index of each kind's first failure.
+fn discovery(firsts: &[u64], episodes: u64) -> Plot {
+    // More steps than this cannot be told apart.
+    let (stride, mut points) = (firsts.len().div_ceil(400).max(1), vec![[0.0; 2]]);
+    for found in (0..firsts.len()).rev().step_by(stride).rev() {
+        let (episode, before) = ((firsts[found] + 1) as f64, points[points.len() - 1][1]);
+        points.extend([[episode, before], [episode, (found + 1) as f64]]);
+    }
+    points.push([episodes as f64, firsts.len() as f64]);
+    Plot::new("", "Episodes", "Kinds").with("", Mark::Line, points)
 }

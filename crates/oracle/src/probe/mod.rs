@@ -1,0 +1,67 @@
+//! The probe oracle: tiny tasks, each with an answer that one part of a trainer must get right.
+
+mod algorithm;
+mod catalogue;
+mod critic;
+mod ladder;
+mod paper;
+mod policy;
+mod session;
+mod world;
+
+pub use catalogue::{PROBES, Probe, position};
+pub use ladder::Attempt;
+pub use paper::{Grade, Paper, Reading};
+pub use session::{Plan, check};
+
+pub(crate) use {catalogue::paper, paper::Variant, world::Walk};
+
+use crate::Verdict;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Pass,
+    Fail,
+    Inconclusive,
+    Skipped,
+    Waived,
+}
+
+/// What one probe showed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    pub name: String,
+    pub status: Status,
+    pub task: String,
+    pub look_at: String,
+    /// Why it did not run, or why it is inconclusive.
+    pub reason: Option<String>,
+    /// The known fault that its answers match.
+    pub diagnosis: Option<String>,
+    pub attempts: Vec<Attempt>,
+}
+
+impl Finding {
+    /// The attempt that the status rests on: the worst of the longest.
+    pub fn deciding_attempt(&self) -> Option<&Attempt> {
+        self.attempts.iter().rev().take(2).max_by(|a, b| a.error.total_cmp(&b.error))
+    }
+}
+
+pub fn verdict(findings: &[Finding]) -> Verdict {
+    let any = |status| findings.iter().any(|finding| finding.status == status);
+    if any(Status::Fail) {
+        Verdict::Fail
+    } else if any(Status::Inconclusive) || !any(Status::Pass) {
+        Verdict::Inconclusive
+    } else {
+        Verdict::Pass
+    }
+}
+
+/// The worst error that no rerun cleared. A threshold on it gives the ROC curve; the oracle's is 1.
+pub fn suspicion(findings: &[Finding]) -> f64 {
+    findings.iter().filter_map(Finding::deciding_attempt).map(|attempt| attempt.error).fold(0.0, f64::max)
+}

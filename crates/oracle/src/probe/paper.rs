@@ -1,0 +1,143 @@
+//! A probe's questions, and the comparison of an agent's answers with the true ones.
+
+use super::world::World;
+use crate::agent::{Answer, Examinee, Method, Unanswered};
+use crate::declared::{Declared, Entropy};
+use falter_core::ActionSpace;
+use serde::{Deserialize, Serialize};
+
+/// The most that a choice of two, or a number within ±1, can have: ln 2 nats.
+pub const FULL_ENTROPY: f64 = std::f64::consts::LN_2;
+
+/// The form in which a probe is set to one trainer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variant {
+    pub continuous: bool,
+    pub declared: Declared,
+}
+
+impl Variant {
+    /// Two choices, or one number whose sign chooses.
+    pub fn two_ways(&self) -> ActionSpace {
+        if self.continuous { ActionSpace::symmetric(1, 1.0) } else { ActionSpace::Discrete(2) }
+    }
+
+    pub fn reward_scale(&self) -> f64 {
+        self.declared.reward_scale.unwrap_or(1.0)
+    }
+
+    /// The most that entropy may add to each step's reward.
+    pub fn entropy_allowance(&self) -> f64 {
+        let weight = match self.declared.entropy {
+            Some(Entropy::Weight(weight)) => weight,
+            // A tuned weight usually starts at 1. A silent trainer with no discrete actions may be SAC.
+            Some(Entropy::Tuned(_)) => 1.0,
+            None => f64::from(self.continuous),
+        };
+        1.08 * FULL_ENTROPY * weight / self.reward_scale()
+    }
+}
+
+/// One learned number beside its true value. A missing bound is no bound.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reading {
+    pub name: String,
+    pub expected: f64,
+    pub learned: f64,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+}
+
+impl Reading {
+    pub(super) fn near(name: impl ToString, expected: f64, learned: f64, tolerance: f64) -> Self {
+        let (low, high) = (Some(expected - tolerance), Some(expected + tolerance));
+        Self { name: name.to_string(), expected, learned, low, high }
+    }
+
+    /// The miss, in units of what is allowed. Up to 1 is right.
+    pub fn error(&self) -> f64 {
+        let bound = if self.learned < self.expected { self.low } else { self.high };
+        bound.map_or(0.0, |bound| ((self.learned - self.expected) / (bound - self.expected)).abs())
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Grade {
+    pub readings: Vec<Reading>,
+    /// The known fault whose answers these are.
+    pub diagnosis: Option<String>,
+    /// The optional methods that the agent has.
+    pub offers: Vec<Method>,
+}
+
+impl From<Vec<Reading>> for Grade {
+    fn from(readings: Vec<Reading>) -> Self {
+        Self { readings, ..Self::default() }
+    }
+}
+
+/// Puts questions on every state of a world to an agent.
+pub struct Interview<'a, 'b> {
+    examinee: &'a mut Examinee<'b>,
+    observations: &'a [Vec<f64>],
+    reward_scale: f64,
+}
+
+impl Interview<'_, '_> {
+    /// One row for each state. Values are in the task's own rewards.
+    pub fn rows(&mut self, method: Method) -> Answer<Vec<Vec<f64>>> {
+        let mut rows = self.examinee.ask(method, self.observations)?;
+        if matches!(method, Method::Value | Method::QValues | Method::Critics) {
+            rows.iter_mut().flatten().for_each(|value| *value /= self.reward_scale);
+        }
+        Ok(rows)
+    }
+
+    pub fn values(&mut self) -> Answer<Vec<f64>> {
+        Ok(self.rows(Method::Value)?.concat())
+    }
+}
+
+type Marking = dyn Fn(&mut Interview) -> Answer<Grade> + Send + Sync;
+
+pub struct Paper {
+    pub(crate) world: World,
+    marking: Box<Marking>,
+    reward_scale: f64,
+    /// Whether grading also finds which optional methods the agent has.
+    pub(super) surveys: bool,
+}
+
+impl Paper {
+    pub(super) fn new<G: Into<Grade>>(
+        world: World,
+        variant: &Variant,
+        marking: impl Fn(&mut Interview) -> Answer<G> + Send + Sync + 'static,
+    ) -> Self {
+        let marking = Box::new(move |interview: &mut Interview| marking(interview).map(G::into));
+        Self { world, marking, reward_scale: variant.reward_scale(), surveys: false }
+    }
+
+    pub(crate) fn grade(&self, examinee: &mut Examinee) -> Answer<Grade> {
+        let observations = &self.world.observations;
+        let interview = &mut Interview { examinee, observations, reward_scale: self.reward_scale };
+        interview.rows(Method::Act)?;
+        if !self.surveys {
+            return (self.marking)(interview);
+        }
+        let mut optional = vec![Method::Value, Method::Critics];
+        if matches!(self.world.actions, ActionSpace::Discrete(_)) {
+            optional.extend([Method::QValues, Method::Probabilities]);
+        }
+        let mut offers = Vec::new();
+        for method in optional {
+            match interview.rows(method) {
+                Err(Unanswered::Lacks(_)) => {}
+                answer => offers.push(answer.map(|_| method)?),
+            }
+        }
+        let has_critic = offers.contains(&Method::Value);
+        let grade = if has_critic { (self.marking)(interview)? } else { Grade::default() };
+        Ok(Grade { offers, ..grade })
+    }
+}

@@ -1,0 +1,70 @@
+//! A page of text, tables and plots.
+
+use crate::plot::Layout;
+use crate::{Plot, Table};
+use falter_core::Result;
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+
+#[derive(Serialize)]
+#[serde(tag = "kind", content = "content", rename_all = "lowercase")]
+enum Block {
+    Heading(String),
+    Text(String),
+    Aside(String),
+    Notice(String),
+    Table(Table),
+    Plots(Vec<Layout>),
+}
+
+#[derive(Serialize)]
+pub struct Document {
+    subject: String,
+    headline: String,
+    blocks: Vec<Block>,
+}
+
+impl Document {
+    pub fn new(subject: impl ToString, headline: impl ToString) -> Self {
+        Self { subject: subject.to_string(), headline: headline.to_string(), blocks: Vec::new() }
+    }
+
+    fn add(&mut self, block: Block) -> &mut Self {
+        self.blocks.push(block);
+        self
+    }
+
+    pub fn heading(&mut self, text: impl ToString) -> &mut Self {
+        self.add(Block::Heading(text.to_string()))
+    }
+
+    pub fn text(&mut self, text: impl ToString) -> &mut Self {
+        self.add(Block::Text(text.to_string()))
+    }
+
+    /// Says how to read what follows.
+    pub fn aside(&mut self, text: impl ToString) -> &mut Self {
+        self.add(Block::Aside(text.to_string()))
+    }
+
+    pub fn notice(&mut self, text: impl ToString) -> &mut Self {
+        self.add(Block::Notice(text.to_string()))
+    }
+
+    pub fn table(&mut self, table: Table) -> &mut Self {
+        self.add(Block::Table(table))
+    }
+
+    pub fn plots(&mut self, plots: impl IntoIterator<Item = Plot>) -> &mut Self {
+        self.add(Block::Plots(plots.into_iter().map(|plot| plot.layout()).collect()))
+    }
+
+    pub fn render(&self) -> Result<String> {
+        crate::filled("document.html", self)
+    }
+
+    /// Writes `report.html` in the folder.
+    pub fn write(&self, folder: &Path) -> Result<PathBuf> {
+        crate::save(folder, &self.render()?)
+    }
+}

@@ -1,0 +1,105 @@
+//! `check-trainer`: sets an oracle on training code, and keeps what it finds.
+
+mod page;
+mod settings;
+mod wording;
+
+pub use settings::CheckSettings;
+pub use wording::explain;
+
+use crate::progress::Progress;
+use crate::{Host, Kept, folder};
+use falter_core::{Result, Warning};
+use falter_oracle::probe::{self, Finding, PROBES, Status};
+use falter_oracle::{Declared, Trainers, Verdict, lpea};
+use serde::{Deserialize, Serialize};
+use settings::Oracle;
+use std::time::Instant;
+
+#[derive(Serialize, Deserialize)]
+pub struct Check {
+    pub verdict: Verdict,
+    pub trainer: String,
+    pub oracle: Oracle,
+    pub seed: u64,
+    pub declared: Declared,
+    pub probes: Vec<Finding>,
+    /// The worst error among the probes that no rerun cleared. Above 1 is wrong.
+    pub suspicion: Option<f64>,
+    pub lpea: Option<lpea::Plan>,
+    pub plants: Vec<lpea::Controller>,
+    pub seconds: f64,
+    pub out: String,
+    pub report: String,
+    pub warnings: Vec<Warning>,
+}
+
+impl Kept for Check {
+    const FILE: &str = "check.json";
+    const FORMAT: u64 = 1;
+}
+
+impl Check {
+    pub fn run(settings: &CheckSettings, host: &dyn Host) -> Result<Self> {
+        let (started, mut warnings) = (Instant::now(), Vec::new());
+        settings.check()?;
+        settings.out.as_deref().map_or(Ok(()), |out| folder::refuse_if_taken(out, Self::FILE))?;
+        let (mut trainers, declared) = host.trainers(settings, &mut warnings)?;
+        let trainer = settings.trainer()?.to_string();
+        let declared = Declared::parse(&declared).map_err(|cause| cause.at(format!("what {trainer} declares")))?;
+        let mut check = Self {
+            verdict: Verdict::Inconclusive,
+            trainer,
+            oracle: settings.oracle.unwrap_or_default(),
+            seed: settings.seed.unwrap_or(0),
+            declared,
+            probes: Vec::new(),
+            suspicion: None,
+            lpea: None,
+            plants: Vec::new(),
+            seconds: 0.0,
+            out: String::new(),
+            report: String::new(),
+            warnings,
+        };
+        match check.oracle {
+            Oracle::Probes => check.probe(settings, &mut *trainers)?,
+            Oracle::Lpea => check.control_plants(settings, &mut *trainers)?,
+        }
+        drop(trainers);
+        check.warnings.iter().for_each(|warning| host.say(&format!("warning: {}", warning.message)));
+        let out = settings.out.clone().map_or_else(|| folder::new_folder(&check.trainer), Ok)?;
+        check.seconds = started.elapsed().as_secs_f64();
+        check.out = out.display().to_string();
+        check.report = out.join("report.html").display().to_string();
+        check.keep(&out)?;
+        check.page().write(&out)?;
+        Ok(check)
+    }
+
+    fn probe(&mut self, settings: &CheckSettings, trainers: &mut dyn Trainers) -> Result<()> {
+        self.declared.waive.extend(settings.waive.iter().cloned());
+        self.declared.steps = settings.steps.map(|steps| steps as u64).or(self.declared.steps);
+        let plan = probe::Plan { seed: self.seed, declared: self.declared.clone(), only: settings.probes.clone() };
+        let bar = Progress::new();
+        self.probes = probe::check(&plan, trainers, &mut |findings| {
+            bar.set(findings.len() as f64 / PROBES.len() as f64, format!("{} of {} probes", findings.len(), PROBES.len()));
+        })?;
+        (self.verdict, self.suspicion) = (probe::verdict(&self.probes), Some(probe::suspicion(&self.probes)));
+        if self.probes[0].status == Status::Skipped && settings.probes.is_empty() {
+            let message = "the agent has no `value` method, and many faults show only in the critic";
+            self.warnings.push(Warning::new("no-critic", message));
+        }
+        Ok(())
+    }
+
+    fn control_plants(&mut self, settings: &CheckSettings, trainers: &mut dyn Trainers) -> Result<()> {
+        let (plan, bar) = (settings.lpea_plan(&self.declared), Progress::new());
+        self.plants = lpea::check(&plan, trainers, &mut |done| {
+            bar.set(done as f64 / plan.plants as f64, format!("{done} of {} plants", plan.plants));
+        })?;
+        self.verdict = plan.verdict(&self.plants).unwrap_or(Verdict::Inconclusive);
+        self.lpea = Some(plan);
+        Ok(())
+    }
+}
