@@ -58,8 +58,15 @@ pub fn locate(named: Option<&Path>) -> Option<&Path> {
     named.or(Some(Path::new(DEFAULT_FILE)).filter(|path| path.exists()))
 }
 
-fn announce_imports(table: &Map<String, Value>, flags: &Map<String, Value>, path: &Path, host: &dyn Host) {
-    for key in ["env", "agent", "apply", "trainer"].into_iter().filter(|&key| !flags.contains_key(key)) {
+fn announce_imports(
+    table: &Map<String, Value>,
+    flags: &Map<String, Value>,
+    path: &Path,
+    host: &dyn Host,
+) {
+    for key in
+        ["env", "agent", "apply", "trainer"].into_iter().filter(|&key| !flags.contains_key(key))
+    {
         let name = table.get(key).and_then(Value::as_str);
         if let Some(name) = name.filter(|name| key == "trainer" || is_python_name(name)) {
             host.say(&format!("Importing {name}, which {} names as `{key}`.", path.display()));
@@ -109,7 +116,10 @@ fn read<T: Group>(path: &Path) -> Result<Map<String, Value>> {
         let (own, all) = (keys::<T>(), every_key());
         let mut table = parse(content)?;
         if let Some(key) = table.keys().find(|key| !all.contains(&text::fold(key))) {
-            refuse!("{}", text::unknown("key", key, &all.iter().map(String::as_str).collect::<Vec<_>>()));
+            refuse!(
+                "{}",
+                text::unknown("key", key, &all.iter().map(String::as_str).collect::<Vec<_>>())
+            );
         }
         table.retain(|key, _| own.contains(&text::fold(key)));
         stated(&text::from_table::<T>(&to_json(table.into())?)?)

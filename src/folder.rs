@@ -10,8 +10,7 @@ const RUNS_FOLDER: &str = "falter-runs";
 
 /// Makes the next free `falter-runs/<subject>-<number>`.
 pub fn new_folder(subject: &str) -> Result<PathBuf> {
-    let (parent, name) =
-        (Path::new(RUNS_FOLDER), subject.rsplit(':').next().unwrap_or_default());
+    let (parent, name) = (Path::new(RUNS_FOLDER), subject.rsplit(':').next().unwrap_or_default());
     let words: Vec<&str> = name
         .split(|letter: char| !letter.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty())
@@ -34,7 +33,10 @@ pub fn new_folder(subject: &str) -> Result<PathBuf> {
 /// Refuses a folder in which `file` or a run's report would be overwritten.
 pub fn refuse_if_taken(folder: &Path, file: &str) -> Result<()> {
     if folder.join(file).exists() {
-        refuse!("{} already holds {file}, which falter never overwrites; choose another --out", folder.display());
+        refuse!(
+            "{} already holds {file}, which falter never overwrites; choose another --out",
+            folder.display()
+        );
     }
     falter_store::Writer::refuse_if_taken(folder)
 }
@@ -69,7 +71,8 @@ pub trait Kept: Serialize + DeserializeOwned {
 
     fn open(folder: &Path) -> Result<Self> {
         let path = folder.join(Self::FILE);
-        let damaged = |cause| Error::input(format!("{}: the file is damaged ({cause})", path.display()));
+        let damaged =
+            |cause| Error::input(format!("{}: the file is damaged ({cause})", path.display()));
         let content: Value = serde_json::from_str(&text::read(&path)?).map_err(damaged)?;
         if content["format"].as_u64() > Some(Self::FORMAT) {
             refuse!("{}: a newer falter wrote this; upgrade to open it", path.display());
@@ -87,4 +90,3 @@ pub fn quoted(path: &Path) -> String {
     };
     if text.chars().all(is_plain) { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
-

@@ -49,7 +49,11 @@ pub trait Host {
     fn inspect(&self, settings: &Settings, observations: &[Value]) -> Result<Value>;
 
     /// Starts the workers that hold a trainer, and returns them with the table that it declares.
-    fn trainers(&self, settings: &CheckSettings, _warnings: &mut Vec<Warning>) -> Result<(Box<dyn Trainers>, Value)> {
+    fn trainers(
+        &self,
+        settings: &CheckSettings,
+        _warnings: &mut Vec<Warning>,
+    ) -> Result<(Box<dyn Trainers>, Value)> {
         Err(needs_python(&format!("`{}`", settings.trainer()?)))
     }
 }

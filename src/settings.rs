@@ -210,7 +210,9 @@ pub fn check_count(flag: &str, value: Option<usize>, range: RangeInclusive<usize
 
 pub fn check_seconds(flag: &str, seconds: Option<f64>) -> Result<()> {
     match seconds.filter(|&seconds| !(seconds > 0.0 && seconds <= 1e8)) {
-        Some(seconds) => refuse!("--{flag} is {seconds}, and must be above 0 and at most 1e8 seconds"),
+        Some(seconds) => {
+            refuse!("--{flag} is {seconds}, and must be above 0 and at most 1e8 seconds")
+        }
         None => Ok(()),
     }
 }

@@ -23,17 +23,35 @@ NO_CLIPPING = in_train(r"th\.nn\.utils\.clip_grad_norm_.*")
 INTEGER_ACTIONS = Edit("buffer.add", r"np\.array\(action\)", "np.array(action).astype(int)")
 
 FAULTS = [
-    *each(BOTH, "flags off by one", Edit("collect_rollouts", r"self\._last_episode_starts,", "dones,")),
-    *each(BOTH, "sampled actions cast", Edit("collect_rollouts", r"actions\.cpu\(\)\.numpy\(\)", r"\g<0>.astype(int)")),
+    *each(
+        BOTH, "flags off by one", Edit("collect_rollouts", r"self\._last_episode_starts,", "dones,")
+    ),
+    *each(
+        BOTH,
+        "sampled actions cast",
+        Edit("collect_rollouts", r"actions\.cpu\(\)\.numpy\(\)", r"\g<0>.astype(int)"),
+    ),
     *each(BOTH, "td without gamma or mask", td_error(f"{REWARD} + {LATER} - {OWN}")),
-    *each(BOTH, "td without own value", td_error(f"{REWARD} + self.gamma * {LATER} * next_non_terminal")),
+    *each(
+        BOTH,
+        "td without own value",
+        td_error(f"{REWARD} + self.gamma * {LATER} * next_non_terminal"),
+    ),
     *each(BOTH, "td without mask", td_error(f"{REWARD} + self.gamma * {LATER} - {OWN}")),
     *each(BOTH, "td without gamma", td_error(f"{REWARD} + {LATER} * next_non_terminal - {OWN}")),
     *each(BOTH, "td without reward", td_error(f"self.gamma * {LATER} * next_non_terminal - {OWN}")),
     *each(BOTH, "gae runs forwards", Edit(GAE, r"in reversed", "in list")),
     *each(BOTH, "one step advantage", Edit(GAE, r"\] = last_gae_lam", "] = delta")),
-    *each(BOTH, "target is advantage", Edit(GAE, r"self\.returns = .*", "self.returns = self.advantages.copy()")),
-    *each(BOTH, "target is old value", Edit(GAE, r"self\.returns = .*", "self.returns = self.values.copy()")),
+    *each(
+        BOTH,
+        "target is advantage",
+        Edit(GAE, r"self\.returns = .*", "self.returns = self.advantages.copy()"),
+    ),
+    *each(
+        BOTH,
+        "target is old value",
+        Edit(GAE, r"self\.returns = .*", "self.returns = self.values.copy()"),
+    ),
     *each(BOTH, "gradients kept", in_train(r"self\.policy\.optimizer\.zero_grad.*"), NO_CLIPPING),
     *each(BOTH, "no policy loss", in_train(r" loss = policy_loss \+", " loss =")),
     *each(BOTH, "no value loss", in_train(r" \+ self\.vf_coef \* value_loss", "")),
@@ -53,7 +71,12 @@ FAULTS = [
     *each("TD3", "actor gradients kept", in_train(r"self\.actor\.optimizer\.zero_grad.*")),
     *each("TD3", "critic not stepped", in_train(r"self\.critic\.optimizer\.step.*")),
     *each("TD3", "actor not stepped", in_train(r"self\.actor\.optimizer\.step.*")),
-    *each("TD3", "targets not updated", in_train(r"polyak_update\(self\.critic\.p.*"), in_train(r"polyak_update\(self\.actor\.p.*")),
+    *each(
+        "TD3",
+        "targets not updated",
+        in_train(r"polyak_update\(self\.critic\.p.*"),
+        in_train(r"polyak_update\(self\.actor\.p.*"),
+    ),
     *each("TD3", "tau of zero", tau=0.0),
     *each("TD3", "stored actions cast", INTEGER_ACTIONS),
 ]

@@ -31,7 +31,9 @@ class Coach:
         except InputError:
             raise
         except (Exception, SystemExit) as error:
-            raise BrokenError(f"the trainer could not be loaded:\n{describe_error(error)}") from None
+            raise BrokenError(
+                f"the trainer could not be loaded:\n{describe_error(error)}"
+            ) from None
 
     def fit(self, fitting: bytes) -> None:
         """A trainer has no agent file to fit."""

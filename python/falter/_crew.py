@@ -23,7 +23,11 @@ class Worker(Protocol):
 
 class Crew:
     def __init__(
-        self, recipe: Recipe | TrainerRecipe, count: int | None, ray: str | None, timeout: float | None
+        self,
+        recipe: Recipe | TrainerRecipe,
+        count: int | None,
+        ray: str | None,
+        timeout: float | None,
     ) -> None:
         self.fitting = b""
         self._sample = recipe.sample
@@ -34,9 +38,7 @@ class Crew:
         if ray is not None:
             from falter._ray import hire
 
-            self._workers = hire(
-                ray, count, pack(recipe), patience, self._warnings
-            )
+            self._workers = hire(ray, count, pack(recipe), patience, self._warnings)
         elif count == 0:
             from falter._in_process import InProcess
 

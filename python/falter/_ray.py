@@ -57,7 +57,11 @@ class RemoteWorker:
 
 
 def hire(
-    address: str, count: int | None, packed: bytes, patience: Patience, warnings: list[dict[str, str]]
+    address: str,
+    count: int | None,
+    packed: bytes,
+    patience: Patience,
+    warnings: list[dict[str, str]],
 ) -> list[RemoteWorker]:
     """One worker for each free CPU, or `count` if that is fewer. Close the first one last."""
     ray = import_extra("ray")

@@ -111,7 +111,11 @@ fn execute(command: Command, host: &dyn Host, console: &mut Console) -> Result<u
             let mut settings = flags.settings.over_file(flags.config.as_deref(), host)?;
             (console.json, settings.config) = (settings.json, flags.config);
             let check = Check::run(&settings, host)?;
-            console.judge(check.verdict == falter_oracle::Verdict::Pass, &json!(check), &check.to_string())
+            console.judge(
+                check.verdict == falter_oracle::Verdict::Pass,
+                &json!(check),
+                &check.to_string(),
+            )
         }
         Command::Export { run, failures, format, by_scenario } => {
             console.json = run.json;

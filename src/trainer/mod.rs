@@ -46,7 +46,8 @@ impl Check {
         settings.out.as_deref().map_or(Ok(()), |out| folder::refuse_if_taken(out, Self::FILE))?;
         let (mut trainers, declared) = host.trainers(settings, &mut warnings)?;
         let trainer = settings.trainer()?.to_string();
-        let declared = Declared::parse(&declared).map_err(|cause| cause.at(format!("what {trainer} declares")))?;
+        let declared = Declared::parse(&declared)
+            .map_err(|cause| cause.at(format!("what {trainer} declares")))?;
         let mut check = Self {
             verdict: Verdict::Inconclusive,
             trainer,
@@ -67,7 +68,10 @@ impl Check {
             Oracle::Lpea => check.control_plants(settings, &mut *trainers)?,
         }
         drop(trainers);
-        check.warnings.iter().for_each(|warning| host.say(&format!("warning: {}", warning.message)));
+        check
+            .warnings
+            .iter()
+            .for_each(|warning| host.say(&format!("warning: {}", warning.message)));
         let out = settings.out.clone().map_or_else(|| folder::new_folder(&check.trainer), Ok)?;
         check.seconds = started.elapsed().as_secs_f64();
         check.out = out.display().to_string();
@@ -80,20 +84,33 @@ impl Check {
     fn probe(&mut self, settings: &CheckSettings, trainers: &mut dyn Trainers) -> Result<()> {
         self.declared.waive.extend(settings.waive.iter().cloned());
         self.declared.steps = settings.steps.map(|steps| steps as u64).or(self.declared.steps);
-        let plan = probe::Plan { seed: self.seed, declared: self.declared.clone(), only: settings.probes.clone() };
+        let plan = probe::Plan {
+            seed: self.seed,
+            declared: self.declared.clone(),
+            only: settings.probes.clone(),
+        };
         let bar = Progress::new();
         self.probes = probe::check(&plan, trainers, &mut |findings| {
-            bar.set(findings.len() as f64 / PROBES.len() as f64, format!("{} of {} probes", findings.len(), PROBES.len()));
+            bar.set(
+                findings.len() as f64 / PROBES.len() as f64,
+                format!("{} of {} probes", findings.len(), PROBES.len()),
+            );
         })?;
-        (self.verdict, self.suspicion) = (probe::verdict(&self.probes), Some(probe::suspicion(&self.probes)));
+        (self.verdict, self.suspicion) =
+            (probe::verdict(&self.probes), Some(probe::suspicion(&self.probes)));
         if self.probes[0].status == Status::Skipped && settings.probes.is_empty() {
-            let message = "the agent has no `value` method, and many faults show only in the critic";
+            let message =
+                "the agent has no `value` method, and many faults show only in the critic";
             self.warnings.push(Warning::new("no-critic", message));
         }
         Ok(())
     }
 
-    fn control_plants(&mut self, settings: &CheckSettings, trainers: &mut dyn Trainers) -> Result<()> {
+    fn control_plants(
+        &mut self,
+        settings: &CheckSettings,
+        trainers: &mut dyn Trainers,
+    ) -> Result<()> {
         let (plan, bar) = (settings.lpea_plan(&self.declared), Progress::new());
         self.plants = lpea::check(&plan, trainers, &mut |done| {
             bar.set(done as f64 / plan.plants as f64, format!("{done} of {} plants", plan.plants));

@@ -12,7 +12,10 @@ const FLOOR: f64 = 1e-6;
 
 impl Check {
     pub fn page(&self) -> Document {
-        let mut page = Document::new(format!("A check of {}, with seed {}", self.trainer, self.seed), self.headline());
+        let mut page = Document::new(
+            format!("A check of {}, with seed {}", self.trainer, self.seed),
+            self.headline(),
+        );
         for warning in &self.warnings {
             page.notice(format!("Warning: {}", warning.message));
         }
@@ -24,16 +27,27 @@ impl Check {
     }
 
     fn show_probes(&self, page: &mut Document) {
-        let (doubted, held): (Vec<_>, Vec<_>) =
-            self.probes.iter().filter(|finding| !finding.attempts.is_empty()).partition(|finding| is_in_doubt(finding));
+        let (doubted, held): (Vec<_>, Vec<_>) = self
+            .probes
+            .iter()
+            .filter(|finding| !finding.attempts.is_empty())
+            .partition(|finding| is_in_doubt(finding));
         for finding in &doubted {
             page.notice(explain(finding));
         }
         let readings = doubted.iter().chain(&held).flat_map(|finding| {
-            finding.deciding_attempt().into_iter().flat_map(|attempt| &attempt.readings).map(|reading| {
-                let (expected, learned) = (number(reading.expected), number(reading.learned));
-                vec![finding.name.clone(), reading.name.clone(), expected, allowed(reading), learned]
-            })
+            finding.deciding_attempt().into_iter().flat_map(|attempt| &attempt.readings).map(
+                |reading| {
+                    let (expected, learned) = (number(reading.expected), number(reading.learned));
+                    vec![
+                        finding.name.clone(),
+                        reading.name.clone(),
+                        expected,
+                        allowed(reading),
+                        learned,
+                    ]
+                },
+            )
         });
         page.table(self.probe_table())
             .heading("Learned against true values")
@@ -54,10 +68,19 @@ impl Check {
             grouped(plan.steps),
             self.early_stop().unwrap_or_default()
         ));
-        let along = |levels: &[f64]| levels.iter().zip(0..).map(|(&level, step)| [f64::from(step), level]).collect::<Vec<_>>();
+        let along = |levels: &[f64]| {
+            levels
+                .iter()
+                .zip(0..)
+                .map(|(&level, step)| [f64::from(step), level])
+                .collect::<Vec<_>>()
+        };
         let trajectories = |(controller, number): (&lpea::Controller, u32)| {
             let plot = Plot::new(format!("Plant {number}"), "Step", "V");
-            let plot = controller.levels.iter().fold(plot, |plot, levels| plot.with("learned", Mark::Line, along(levels)));
+            let plot = controller
+                .levels
+                .iter()
+                .fold(plot, |plot, levels| plot.with("learned", Mark::Line, along(levels)));
             plot.with("LQR", Mark::Guide, along(&controller.optimal_levels)).logarithmic(FLOOR)
         };
         page.table(self.plant_table(plan))

@@ -132,7 +132,9 @@ impl CheckSettings {
         check_seconds("timeout", self.timeout)?;
         for (flag, share) in [("step", self.step_threshold), ("plant", self.plant_threshold)] {
             if let Some(share) = share.filter(|&share| !(share > 1.0 && share <= 100.0)) {
-                refuse!("--{flag}-threshold is {share}, and must be a percentage above 1 and up to 100");
+                refuse!(
+                    "--{flag}-threshold is {share}, and must be a percentage above 1 and up to 100"
+                );
             }
         }
         for name in self.waive.iter().chain(&self.probes) {
@@ -153,14 +155,21 @@ impl CheckSettings {
             states,
             inputs: self.inputs.unwrap_or(states),
             continuous: self.continuous_time,
-            reward: if self.reward == Some(Reward::Fall) { lpea::Reward::Fall } else { lpea::Reward::Level },
+            reward: if self.reward == Some(Reward::Fall) {
+                lpea::Reward::Fall
+            } else {
+                lpea::Reward::Level
+            },
         }
     }
 
     pub(super) fn lpea_plan(&self, declared: &Declared) -> lpea::Plan {
         let published = self.effort == Some(Effort::Published);
-        let ((plants, steps), own_steps) =
-            if published { (PUBLISHED, declared.published_steps) } else { (QUICK, declared.quick_steps) };
+        let ((plants, steps), own_steps) = if published {
+            (PUBLISHED, declared.published_steps)
+        } else {
+            (QUICK, declared.quick_steps)
+        };
         lpea::Plan {
             design: self.design(),
             plants: self.plants.unwrap_or(plants),

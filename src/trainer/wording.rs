@@ -40,7 +40,8 @@ pub fn explain(finding: &Finding) -> String {
         finding.attempts.len(),
         grouped(attempt.steps)
     )];
-    let mut wrong: Vec<_> = attempt.readings.iter().filter(|reading| reading.error() > 1.0).collect();
+    let mut wrong: Vec<_> =
+        attempt.readings.iter().filter(|reading| reading.error() > 1.0).collect();
     wrong.sort_by(|a, b| b.error().total_cmp(&a.error()));
     lines.extend(wrong.iter().take(LISTED).map(|reading| {
         let (expected, learned) = (number(reading.expected), number(reading.learned));
@@ -60,9 +61,13 @@ impl Check {
             Verdict::Inconclusive => "is inconclusive",
         };
         let grounds = if let Some(plan) = &self.lpea {
-            let complying = self.plants.iter().filter(|controller| plan.complies(controller)).count();
+            let complying =
+                self.plants.iter().filter(|controller| plan.complies(controller)).count();
             let (steps, plants) = (plan.step_threshold, plan.plant_threshold);
-            format!("{complying} of {} comply with LPEA({steps}, {plants})", counted(self.plants.len() as u64, "controller"))
+            format!(
+                "{complying} of {} comply with LPEA({steps}, {plants})",
+                counted(self.plants.len() as u64, "controller")
+            )
         } else {
             let ran = || self.probes.iter().filter(|finding| !finding.attempts.is_empty());
             let held = ran().filter(|finding| finding.status == Status::Pass).count();
@@ -81,7 +86,11 @@ impl Check {
                 _ => String::new(),
             };
             let status = format!("{:?}", finding.status);
-            vec![finding.name.clone(), if is_in_doubt(finding) { status.to_uppercase() } else { status.to_lowercase() }, note]
+            vec![
+                finding.name.clone(),
+                if is_in_doubt(finding) { status.to_uppercase() } else { status.to_lowercase() },
+                note,
+            ]
         };
         Table::new(&["Probe", "Result", "Note"], self.probes.iter().map(row))
     }
@@ -89,27 +98,46 @@ impl Check {
     pub(super) fn plant_table(&self, plan: &lpea::Plan) -> Table {
         let cost = |cost: Option<f64>| cost.map_or("runs away".into(), short);
         let row = |(controller, number): (&lpea::Controller, u32)| match &controller.diverged {
-            Some(place) => vec![number.to_string(), "".into(), "no".into(), "".into(), "".into(), place.clone()],
+            Some(place) => vec![
+                number.to_string(),
+                "".into(),
+                "no".into(),
+                "".into(),
+                "".into(),
+                place.clone(),
+            ],
             None => vec![
                 number.to_string(),
                 format!("{:.1}%", controller.falls),
                 if plan.complies(controller) { "yes" } else { "no" }.into(),
                 cost(controller.cost),
                 cost(controller.optimal_cost),
-                controller.cost.zip(controller.optimal_cost).map(|(own, best)| short(own / best)).unwrap_or_default(),
+                controller
+                    .cost
+                    .zip(controller.optimal_cost)
+                    .map(|(own, best)| short(own / best))
+                    .unwrap_or_default(),
             ],
         };
-        Table::new(&["Plant", "V falls", "Complies", "Cost", "LQR cost", "Ratio"], self.plants.iter().zip(1..).map(row))
+        Table::new(
+            &["Plant", "V falls", "Complies", "Cost", "LQR cost", "Ratio"],
+            self.plants.iter().zip(1..).map(row),
+        )
     }
 
     pub(super) fn early_stop(&self) -> Option<String> {
         let plan = self.lpea.as_ref().filter(|plan| plan.plants > self.plants.len())?;
-        Some(format!("The verdict was settled after {} of {} plants.", self.plants.len(), plan.plants))
+        Some(format!(
+            "The verdict was settled after {} of {} plants.",
+            self.plants.len(),
+            plan.plants
+        ))
     }
 
     /// The result, with no advice on commands.
     pub fn findings(&self) -> String {
-        let table = self.lpea.as_ref().map_or_else(|| self.probe_table(), |plan| self.plant_table(plan));
+        let table =
+            self.lpea.as_ref().map_or_else(|| self.probe_table(), |plan| self.plant_table(plan));
         let mut parts = vec![table.text()];
         parts.extend(self.probes.iter().filter(|finding| is_in_doubt(finding)).map(explain));
         parts.extend(self.early_stop());

@@ -59,7 +59,9 @@ impl Examinee<'_> {
             self.agent.call(method, observations).map_err(Unanswered::Error)?
         else {
             return match method {
-                Method::Act => broken("the trainer must return an agent whose `act` gives actions".into()),
+                Method::Act => {
+                    broken("the trainer must return an agent whose `act` gives actions".into())
+                }
                 _ => Err(Unanswered::Lacks(method)),
             };
         };
@@ -83,7 +85,9 @@ impl Examinee<'_> {
         if let (Method::Act, &ActionSpace::Discrete(count)) = (method, self.actions)
             && let Some(stray) = values.iter().find(|&&action| !is_choice(action, count))
         {
-            return broken(format!("agent.act returned {stray}, which is not in Discrete({count})"));
+            return broken(format!(
+                "agent.act returned {stray}, which is not in Discrete({count})"
+            ));
         }
         Ok(values.chunks(width).map(<[f64]>::to_vec).collect())
     }

@@ -127,7 +127,9 @@ impl Simulation {
     pub fn step(&mut self, mut action: Vec<f64>) -> Result<Transition> {
         let broken = |message: String| Err(Error::Broken(message));
         if !self.is_running {
-            return broken("the trainer called step with no episode running; call reset first".into());
+            return broken(
+                "the trainer called step with no episode running; call reset first".into(),
+            );
         }
         if action.iter().any(|number| number.is_nan()) {
             return broken("the trainer took the action NaN".into());

@@ -53,7 +53,8 @@ impl Ledger {
                 return Ok(decision);
             }
             for assignment in ledger.wanted.drain(..).chain(ledger.foreseen.drain(..)) {
-                let running = ledger.started.iter().filter(|(_, outcome)| outcome.is_none()).count();
+                let running =
+                    ledger.started.iter().filter(|(_, outcome)| outcome.is_none()).count();
                 let is_new = ledger.started.iter().all(|(other, _)| *other != assignment);
                 if is_new && running < trainers.width() {
                     trainers.start(ledger.started.len(), &assignment)?;

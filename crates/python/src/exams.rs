@@ -15,14 +15,19 @@ impl Exam {
     #[new]
     fn new(assignment: &str) -> PyResult<Self> {
         let assignment = serde_json::from_str(assignment).map_err(Error::input);
-        assignment.and_then(|assignment| falter_oracle::Exam::new(&assignment)).map(Self).map_err(raise)
+        assignment
+            .and_then(|assignment| falter_oracle::Exam::new(&assignment))
+            .map(Self)
+            .map_err(raise)
     }
 
     /// The assignment of one of the plants that these settings give LPEA.
     #[staticmethod]
     fn plant_assignment(settings: &str, index: u64) -> PyResult<String> {
-        let settings: CheckSettings = from_json(settings).and_then(|table| text::from_table(&table)).map_err(raise)?;
-        Ok(json!(Assignment::of_plant(lpea::Design { index, ..settings.design() }, 0, false)).to_string())
+        let settings: CheckSettings =
+            from_json(settings).and_then(|table| text::from_table(&table)).map_err(raise)?;
+        Ok(json!(Assignment::of_plant(lpea::Design { index, ..settings.design() }, 0, false))
+            .to_string())
     }
 
     #[staticmethod]
@@ -58,7 +63,8 @@ struct Asked(Py<PyAny>);
 
 impl Agent for Asked {
     fn call(&mut self, method: Method, observations: &[Vec<f64>]) -> Result<Option<Array>> {
-        let answer: Option<_> = in_python(|py| self.0.call1(py, (method.name(), observations))?.extract(py))?;
+        let answer: Option<_> =
+            in_python(|py| self.0.call1(py, (method.name(), observations))?.extract(py))?;
         Ok(answer.map(|(shape, values)| Array { shape, values }))
     }
 }

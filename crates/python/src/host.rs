@@ -34,7 +34,9 @@ fn described(settings: &Settings) -> Value {
 /// Waits for a crew's first worker, and returns what that has found.
 fn probe(crew: &Py<PyAny>, warnings: &mut Vec<Warning>) -> Result<Value> {
     let probe = from_json(&in_python(|py| crew.call_method0(py, "probe")?.extract::<String>(py))?)?;
-    warnings.extend(serde_json::from_value::<Vec<Warning>>(probe["warnings"].clone()).unwrap_or_default());
+    warnings.extend(
+        serde_json::from_value::<Vec<Warning>>(probe["warnings"].clone()).unwrap_or_default(),
+    );
     Ok(probe)
 }
 
@@ -113,7 +115,11 @@ impl Host for PythonHost {
         })
     }
 
-    fn trainers(&self, settings: &CheckSettings, warnings: &mut Vec<Warning>) -> Result<(Box<dyn Trainers>, Value)> {
+    fn trainers(
+        &self,
+        settings: &CheckSettings,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<(Box<dyn Trainers>, Value)> {
         let mut table = json!(settings);
         let folder = settings.config.as_deref().and_then(std::path::Path::parent);
         table["config_folder"] = json!(folder.map(|folder| folder.to_string_lossy()));

@@ -22,11 +22,13 @@ impl Trainers for PythonTrainers {
     }
 
     fn start(&mut self, ticket: usize, assignment: &Assignment) -> Result<()> {
-        in_python(|py| self.pool.call_method1(py, "start", (ticket, json!(assignment).to_string()))).map(drop)
+        in_python(|py| self.pool.call_method1(py, "start", (ticket, json!(assignment).to_string())))
+            .map(drop)
     }
 
     fn next(&mut self) -> Result<(usize, Outcome)> {
-        let (ticket, outcome): (usize, String) = in_python(|py| self.pool.call_method0(py, "next")?.extract(py))?;
+        let (ticket, outcome): (usize, String) =
+            in_python(|py| self.pool.call_method0(py, "next")?.extract(py))?;
         Ok((ticket, serde_json::from_str(&outcome).map_err(Error::input)?))
     }
 }
@@ -39,7 +41,12 @@ impl Drop for PythonTrainers {
 
 /// Checks a trainer, and returns the result's folder.
 #[pyfunction]
-pub fn check_trainer(py: Python, settings: &str, config: Option<PathBuf>, host: Py<PyAny>) -> PyResult<String> {
+pub fn check_trainer(
+    py: Python,
+    settings: &str,
+    config: Option<PathBuf>,
+    host: Py<PyAny>,
+) -> PyResult<String> {
     let work = || {
         let host = PythonHost(host.into());
         let mut settings: CheckSettings = text::from_table(&from_json(settings)?)?;

@@ -36,7 +36,10 @@ fn filled(template: &str, content: &impl serde::Serialize) -> Result<String> {
     for (name, source) in TEMPLATES {
         templates.add_template(name, source).map_err(Error::input)?;
     }
-    templates.get_template(template).and_then(|page| page.render(Serde(content))).map_err(Error::input)
+    templates
+        .get_template(template)
+        .and_then(|page| page.render(Serde(content)))
+        .map_err(Error::input)
 }
 
 fn save(folder: &Path, page: &str) -> Result<PathBuf> {

@@ -55,8 +55,17 @@ impl Plot {
     }
 
     /// Series of one name share a colour and an entry in the legend. A NaN breaks a line.
-    pub fn with(mut self, name: impl ToString, mark: Mark, points: impl IntoIterator<Item = [f64; 2]>) -> Self {
-        self.series.push(Series { name: name.to_string(), mark, points: points.into_iter().collect() });
+    pub fn with(
+        mut self,
+        name: impl ToString,
+        mark: Mark,
+        points: impl IntoIterator<Item = [f64; 2]>,
+    ) -> Self {
+        self.series.push(Series {
+            name: name.to_string(),
+            mark,
+            points: points.into_iter().collect(),
+        });
         self
     }
 
@@ -69,26 +78,45 @@ impl Plot {
     }
 
     /// Adds a row to a box plot, from the least value, the three quartiles and the greatest.
-    pub fn with_box(mut self, name: impl ToString, [least, low, median, high, most]: [f64; 5]) -> Self {
+    pub fn with_box(
+        mut self,
+        name: impl ToString,
+        [least, low, median, high, most]: [f64; 5],
+    ) -> Self {
         let middle = -(self.rows.len() as f64);
         let (top, bottom, gap) = (middle + 0.3, middle - 0.3, [f64::NAN; 2]);
         self.rows.push(name.to_string());
         let frame = [[low, top], [high, top], [high, bottom], [low, bottom], [low, top], gap];
         let whiskers = [[least, middle], [low, middle], gap, [high, middle], [most, middle], gap];
-        self.with("", Mark::Line, [&frame[..], &whiskers, &[[median, top], [median, bottom]]].concat())
+        self.with(
+            "",
+            Mark::Line,
+            [&frame[..], &whiskers, &[[median, top], [median, bottom]]].concat(),
+        )
     }
 
     fn axis(&self, axis: usize) -> ([f64; 2], Vec<(f64, String)>) {
         if axis == 1 && !self.rows.is_empty() {
-            let rows = self.rows.iter().enumerate().map(|(row, name)| (-(row as f64), name.clone()));
+            let rows =
+                self.rows.iter().enumerate().map(|(row, name)| (-(row as f64), name.clone()));
             return ([0.5 - self.rows.len() as f64, 0.5], rows.collect());
         }
-        let values = || self.series.iter().flat_map(|series| &series.points).map(|point| point[axis]).filter(|value| value.is_finite());
-        let (low, high) = (values().reduce(f64::min).unwrap_or(0.0), values().reduce(f64::max).unwrap_or(1.0));
+        let values = || {
+            self.series
+                .iter()
+                .flat_map(|series| &series.points)
+                .map(|point| point[axis])
+                .filter(|value| value.is_finite())
+        };
+        let (low, high) =
+            (values().reduce(f64::min).unwrap_or(0.0), values().reduce(f64::max).unwrap_or(1.0));
         let is_logarithmic = axis == 1 && self.is_logarithmic;
         let span = if high - low > 1e-9 * high.abs() { high - low } else { high.abs().max(1.0) };
         let power = 10f64.powf((span / 6.0).log10().floor());
-        let step = [1.0, 2.0, 5.0, 10.0].map(|digit| digit * power).into_iter().find(|step| span / step <= 6.0);
+        let step = [1.0, 2.0, 5.0, 10.0]
+            .map(|digit| digit * power)
+            .into_iter()
+            .find(|step| span / step <= 6.0);
         let is_whole = is_logarithmic || values().all(|value| value.fract() == 0.0);
         let step = step.unwrap_or(span).max(f64::from(is_whole));
         let first = (low / step + 1e-9).floor();
@@ -123,17 +151,35 @@ impl Plot {
             for &[x, y] in points {
                 let is_drawn = x.is_finite() && y.is_finite();
                 if is_drawn {
-                    let (pen, dot) = (if is_down { 'L' } else { 'M' }, if *mark == Mark::Dots { "h0" } else { "" });
+                    let (pen, dot) = (
+                        if is_down { 'L' } else { 'M' },
+                        if *mark == Mark::Dots { "h0" } else { "" },
+                    );
                     let _ = write!(data, "{pen}{} {}{dot}", place(0, x), place(1, y));
                 }
                 is_down = is_drawn && *mark != Mark::Dots;
             }
             paths.push((colour, *mark, data));
         }
-        let ticks = [0, 1].map(|axis| axes[axis].1.iter().map(|(value, label)| (place(axis, *value), label.clone())).collect::<Vec<_>>());
+        let ticks = [0, 1].map(|axis| {
+            axes[axis]
+                .1
+                .iter()
+                .map(|(value, label)| (place(axis, *value), label.clone()))
+                .collect::<Vec<_>>()
+        });
         let letters = ticks[1].iter().map(|(_, label)| label.chars().count()).max().unwrap_or(0);
-        let margin = (LETTER * letters as f64).round() + if self.labels[1].is_empty() { 12.0 } else { 32.0 };
-        Layout { title: self.title.clone(), labels: self.labels.clone(), margin, height, ticks, paths, legend }
+        let margin =
+            (LETTER * letters as f64).round() + if self.labels[1].is_empty() { 12.0 } else { 32.0 };
+        Layout {
+            title: self.title.clone(),
+            labels: self.labels.clone(),
+            margin,
+            height,
+            ticks,
+            paths,
+            legend,
+        }
     }
 }
 
@@ -143,7 +189,8 @@ mod tests {
 
     #[test]
     fn axes_end_on_round_numbers_and_points_lie_between_them() {
-        let layout = Plot::new("", "", "").with("", Mark::Line, [[0.0, -0.3], [50.0, 0.6]]).layout();
+        let layout =
+            Plot::new("", "", "").with("", Mark::Line, [[0.0, -0.3], [50.0, 0.6]]).layout();
         let labels: Vec<_> = layout.ticks[1].iter().map(|tick| tick.1.as_str()).collect();
         assert_eq!(labels, ["-0.4", "-0.2", "0.0", "0.2", "0.4", "0.6"]);
         assert_eq!(layout.paths[0].2, "M0 198L380 0");

@@ -1,5 +1,6 @@
 """Builds and trains a model for a task, and reads from the model what it may be judged on."""
 
+import copy
 import re
 from functools import cached_property
 from typing import Any
@@ -42,8 +43,14 @@ class Trainer:
     @cached_property
     def declared(self) -> dict[str, Any]:
         """Read from a model, since a subclass may set its own. Its `declared` has the last word."""
-        model = self._build(sample_task("entropy", continuous=self._family != "DQN"))
-        declared: dict[str, Any] = dict(zip(("steps", "quick_steps", "published_steps"), STEPS[self._family], strict=True))
+        task = sample_task("entropy", continuous=self._family != "DQN")
+        chosen = ARGUMENTS[task.oracle](self._family, task)
+        model = self._build(task, chosen)
+        declared: dict[str, Any] = dict(
+            zip(("steps", "quick_steps", "published_steps"), STEPS[self._family], strict=True)
+        )
+        if not _keeps_pace(model, chosen):
+            del declared["steps"]
         if self._family in ("PPO", "A2C"):
             declared["gae_lambda"] = model.gae_lambda
             declared["normalizes_advantages"] = bool(model.normalize_advantage)
@@ -61,24 +68,27 @@ class Trainer:
         space = task.make_env().action_space
         if not isinstance(space, _SPACES.get(self._family, object)):
             raise NotImplementedError(f"{self._family} does not handle {space}")
-        model = self._build(task)
+        model = self._build(task, ARGUMENTS[task.oracle](self._family, task))
         model.learn(task.steps)
         return Agent(model)
 
-    def _build(self, task: Task) -> Any:
+    def _build(self, task: Task, chosen: Arguments) -> Any:
         arguments: Arguments = {"seed": task.seed, "gamma": task.gamma, "device": "cpu"}
-        arguments |= ARGUMENTS[task.oracle](self._family, task) | self._arguments
+        arguments |= copy.deepcopy(chosen | self._arguments)
         policy = arguments.pop("policy", "MlpPolicy")
-        envs = DummyVecEnv([task.make_env] * arguments.pop("envs"))
+        wrapper = arguments.pop("wrapper", lambda env: env)
+        envs = DummyVecEnv([lambda: wrapper(task.make_env())] * arguments.pop("envs"))
         while True:
             try:
                 model = self._algorithm(policy, envs, **arguments)
                 break
             except TypeError as error:
                 refused = _REFUSED.search(str(error))
-                if not refused or refused[1] in self._arguments or refused[1] not in arguments:
+                optimizer = arguments.get("policy_kwargs", {}).get("optimizer_kwargs", {})
+                holder = optimizer if refused and refused[1] in optimizer else arguments
+                if not refused or refused[1] in self._arguments or refused[1] not in holder:
                     raise
-                del arguments[refused[1]]
+                del holder[refused[1]]
         if model.gamma != task.gamma:
             raise ValueError(f"the task's discount is {task.gamma}, and the model's {model.gamma}")
         # The default logger would make a folder for every model.
@@ -86,10 +96,30 @@ class Trainer:
         return model
 
 
+def _keeps_pace(model: Any, chosen: Arguments) -> bool:
+    """Whether the model has the settings for which falter knows how many steps are enough."""
+    if model.policy.net_arch != chosen["policy_kwargs"]["net_arch"]:
+        return False
+    names = (
+        "learning_rate",
+        "n_steps",
+        "n_epochs",
+        "batch_size",
+        "tau",
+        "gradient_steps",
+        "learning_starts",
+        "target_update_interval",
+    )
+    is_kept = all(getattr(model, name) == chosen[name] for name in names if name in chosen)
+    return is_kept and model.n_envs == chosen["envs"]
+
+
 def _named(name: str) -> Any:
     if ":" in name:
         return resolve(f"py:{name}")
     if name.upper() not in (*STEPS, "DDPG"):
         choices = ", ".join(f"sb3:{family.lower()}" for family in STEPS)
-        raise InputError(f"unknown trainer `sb3:{name}`; the choices are {choices} and sb3:module:Subclass")
+        raise InputError(
+            f"unknown trainer `sb3:{name}`; the choices are {choices} and sb3:module:Subclass"
+        )
     return getattr(stable_baselines3, name.upper())

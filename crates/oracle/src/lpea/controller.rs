@@ -30,15 +30,21 @@ type Control<'a> = dyn FnMut(&[Vector]) -> Answer<Vec<Vector>> + 'a;
 impl Controller {
     pub(crate) fn test(plant: &Plant, examinee: &mut Examinee) -> Answer<Self> {
         let mut control = |states: &[Vector]| {
-            let observations: Vec<_> = states.iter().map(|state| state.as_slice().to_vec()).collect();
-            Ok(examinee.ask(Method::Act, &observations)?.into_iter().map(Vector::from_vec).collect())
+            let observations: Vec<_> =
+                states.iter().map(|state| state.as_slice().to_vec()).collect();
+            Ok(examinee
+                .ask(Method::Act, &observations)?
+                .into_iter()
+                .map(Vector::from_vec)
+                .collect())
         };
         let states = plant.test_states();
         let inputs: Vec<Vector> = control(&states)?;
         let falling = states.iter().zip(&inputs).filter(|(state, input)| plant.falls(state, input));
         let (cost, levels) = follow(plant, &mut control)?;
-        let (optimal_cost, mut optimal_levels) =
-            follow(plant, &mut |states| Ok(states.iter().map(|state| plant.optimal(state)).collect()))?;
+        let (optimal_cost, mut optimal_levels) = follow(plant, &mut |states| {
+            Ok(states.iter().map(|state| plant.optimal(state)).collect())
+        })?;
         Ok(Self {
             falls: 100.0 * falling.count() as f64 / states.len() as f64,
             cost,
@@ -60,7 +66,8 @@ fn follow(plant: &Plant, control: &mut Control) -> Answer<(Option<f64>, Vec<Vec<
         let inputs = control(&states)?;
         for ((state, input), levels) in states.iter_mut().zip(inputs).zip(&mut levels) {
             if !is_lost(state) {
-                cost += plant.period * (state.norm_squared() + plant.clipped(&input).norm_squared());
+                cost +=
+                    plant.period * (state.norm_squared() + plant.clipped(&input).norm_squared());
                 *state = plant.next(state, &input);
                 levels.push(plant.level(state));
             }

@@ -56,7 +56,8 @@ impl Plan {
     /// The verdict, once no further controller could change it. NaN fails whatever the rest did.
     pub fn verdict(&self, controllers: &[Controller]) -> Option<Verdict> {
         let complying = controllers.iter().filter(|controller| self.complies(controller)).count();
-        let suffices = |count: usize| 100.0 * count as f64 >= self.plant_threshold * self.plants as f64;
+        let suffices =
+            |count: usize| 100.0 * count as f64 >= self.plant_threshold * self.plants as f64;
         let diverged = controllers.iter().any(|controller| controller.diverged.is_some());
         if diverged || !suffices(complying + self.plants - controllers.len()) {
             Some(Verdict::Fail)
@@ -67,9 +68,19 @@ impl Plan {
 }
 
 /// Trains plants in order, as far as the verdict needs. `progress` is told how many are done.
-pub fn check(plan: &Plan, trainers: &mut dyn Trainers, progress: &mut dyn FnMut(usize)) -> Result<Vec<Controller>> {
+pub fn check(
+    plan: &Plan,
+    trainers: &mut dyn Trainers,
+    progress: &mut dyn FnMut(usize),
+) -> Result<Vec<Controller>> {
     let assignments: Vec<_> = (0..plan.plants as u64)
-        .map(|index| Assignment::of_plant(Design { index, ..plan.design.clone() }, plan.steps, plan.published))
+        .map(|index| {
+            Assignment::of_plant(
+                Design { index, ..plan.design.clone() },
+                plan.steps,
+                plan.published,
+            )
+        })
         .collect();
     Ledger::settle(trainers, |ledger| {
         let mut controllers = Vec::new();

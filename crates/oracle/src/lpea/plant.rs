@@ -71,7 +71,9 @@ impl Plant {
                 return Ok(plant);
             }
         }
-        refuse!("no plant with {states} states can be held with {inputs} of these inputs; give it more --inputs")
+        refuse!(
+            "no plant with {states} states can be held with {inputs} of these inputs; give it more --inputs"
+        )
     }
 
     fn new(design: &Design, a: Matrix, b: Matrix) -> Option<Self> {
@@ -95,7 +97,19 @@ impl Plant {
         };
         let reach = 10.0 * states.max(2) as f64;
         let actions = ActionSpace::symmetric(inputs, reach as f32);
-        Some(Self { design: design.clone(), actions, a, b, cost, gain, lyapunov, carry, push, period, reach })
+        Some(Self {
+            design: design.clone(),
+            actions,
+            a,
+            b,
+            cost,
+            gain,
+            lyapunov,
+            carry,
+            push,
+            period,
+            reach,
+        })
     }
 
     fn is_fair(&self) -> bool {
@@ -178,7 +192,9 @@ impl Dynamics for Motion {
         let (level, terminated) = (plant.level(&self.state), next.norm() >= plant.escape());
         let reward = match plant.design.reward {
             _ if terminated => ESCAPE_REWARD,
-            Reward::Level => libm::exp(-level) + 0.7 * libm::exp(-std::f64::consts::SQRT_2 * self.state.norm()),
+            Reward::Level => {
+                libm::exp(-level) + 0.7 * libm::exp(-std::f64::consts::SQRT_2 * self.state.norm())
+            }
             Reward::Fall => (level - plant.level(&next)) / plant.period,
         };
         (self.state, self.steps) = (next, self.steps + 1);

@@ -79,7 +79,8 @@ pub fn lyapunov(f: &Matrix, continuous: bool) -> Option<Matrix> {
 /// the plain powers of a large A lose all precision.
 pub fn is_controllable(a: &Matrix, b: &Matrix) -> bool {
     let mut basis: Vec<nalgebra::DVector<f64>> = Vec::new();
-    let mut waiting: std::collections::VecDeque<_> = b.column_iter().map(|column| column.into_owned()).collect();
+    let mut waiting: std::collections::VecDeque<_> =
+        b.column_iter().map(|column| column.into_owned()).collect();
     while let Some(mut direction) = waiting.pop_front() {
         let length = direction.norm();
         for known in basis.iter().chain(&basis) {
@@ -103,7 +104,8 @@ mod tests {
 
     #[test]
     fn scalar_equations_have_their_closed_forms() {
-        let near = |matrix: Matrix, value: f64| assert!((matrix[0] - value).abs() < 1e-12, "{matrix}");
+        let near =
+            |matrix: Matrix, value: f64| assert!((matrix[0] - value).abs() < 1e-12, "{matrix}");
         near(lqr(&scalar(2.0), &scalar(1.0), false).unwrap().0, 2.0 + 5f64.sqrt());
         near(lqr(&scalar(1.0), &scalar(1.0), true).unwrap().0, 1.0 + 2f64.sqrt());
         near(lyapunov(&scalar(0.5), false).unwrap(), 4.0 / 3.0);

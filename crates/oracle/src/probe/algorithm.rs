@@ -1,27 +1,31 @@
 //! Probes of what only some algorithms do. A declaration or an optional method unlocks each.
 
 use super::paper::{Grade, Interview, Paper, Reading, Variant};
-use super::policy::bump;
 use super::world::{GAMMA, Move, Next, World};
 use crate::agent::Method;
 use falter_core::{ActionSpace, Rng, Stream};
 
 pub fn q_values(variant: &Variant) -> Paper {
     const LAST: [f64; 2] = [-1.0, 1.0];
-    let world = World::new(2, [0, 1], ActionSpace::Discrete(2), |Move { state, action, .. }| {
-        match (state, action[0] as usize) {
-            (0, 0) => (0.0, Next::To(1)),
-            (0, _) => (0.3, Next::End),
-            (_, action) => (LAST[action], Next::End),
-        }
-    });
+    let world =
+        World::new(2, [0, 1], ActionSpace::Discrete(2), |Move { state, action, .. }| {
+            match (state, action[0] as usize) {
+                (0, 0) => (0.0, Next::To(1)),
+                (0, _) => (0.3, Next::End),
+                (_, action) => (LAST[action], Next::End),
+            }
+        });
     Paper::new(world, variant, |interview: &mut Interview| {
         let learned = interview.rows(Method::QValues)?.concat();
         let reading = |(place, expected): (usize, f64)| {
             let name = format!("Q(state {}, action {})", place / 2, place % 2);
             Reading::near(name, expected, learned[place], 0.25)
         };
-        Ok([GAMMA * LAST[1], 0.3, LAST[0], LAST[1]].into_iter().enumerate().map(reading).collect::<Vec<_>>())
+        Ok([GAMMA * LAST[1], 0.3, LAST[0], LAST[1]]
+            .into_iter()
+            .enumerate()
+            .map(reading)
+            .collect::<Vec<_>>())
     })
 }
 
@@ -38,7 +42,12 @@ pub fn clip(variant: &Variant) -> Paper {
     Paper::new(one_armed(2, -1.0, 2.0), variant, move |interview: &mut Interview| {
         let learned = interview.rows(Method::Probabilities)?[0][1];
         // Momentum carries a correct policy somewhat past the clip.
-        let reading = Reading::near("the better action's probability", expected, learned, (1.0 - expected) / 2.0);
+        let reading = Reading::near(
+            "the better action's probability",
+            expected,
+            learned,
+            (1.0 - expected) / 2.0,
+        );
         Ok(vec![Reading { low: Some(0.25 + expected / 2.0), ..reading }])
     })
 }
@@ -46,7 +55,10 @@ pub fn clip(variant: &Variant) -> Paper {
 fn normalised(variant: &Variant, base: f64, gain: f64) -> Paper {
     Paper::new(one_armed(8, base, gain), variant, |interview: &mut Interview| {
         let learned = interview.rows(Method::Probabilities)?[0][7];
-        Ok(vec![Reading { high: None, ..Reading::near("the best action's probability", 1.0, learned, 0.3) }])
+        Ok(vec![Reading {
+            high: None,
+            ..Reading::near("the best action's probability", 1.0, learned, 0.3)
+        }])
     })
 }
 
@@ -60,48 +72,61 @@ pub fn offset(variant: &Variant) -> Paper {
     normalised(variant, 100.0, 0.01)
 }
 
-pub fn smoothing(variant: &Variant) -> Paper {
-    const EFFECT: f64 = 0.35;
-    let deviation = variant.declared.target_noise.unwrap_or(0.0);
+/// Two steps. The second pays `reward`, scaled so that target noise around the `best` action costs
+/// the first a known amount.
+fn smoothed(variant: &Variant, best: f64, reward: fn(f64) -> f64, fault: &'static str) -> Paper {
+    const COST: f64 = 0.5;
+    let deviation = variant.declared.target_noise.unwrap_or(0.2);
     let limit = variant.declared.target_noise_clip.unwrap_or(f64::INFINITY);
-    // The mean over the clipped normal noise, by the midpoint rule within five deviations.
-    let mean = |loss: &dyn Fn(f64) -> f64| {
-        let points = (0..1000).map(|i| (f64::from(i) - 499.5) / 100.0);
-        let term = |z: f64| libm::exp(-z * z / 2.0) * loss((deviation * z).clamp(-limit, limit));
-        points.map(term).sum::<f64>() / (100.0 * std::f64::consts::TAU.sqrt())
+    // The mean loss under the clipped normal noise, by the midpoint rule within five deviations.
+    let term = |z: f64| {
+        let action = (best + (deviation * z).clamp(-limit, limit)).clamp(-1.0, 1.0);
+        libm::exp(-z * z / 2.0) * (reward(best) - reward(action))
     };
-    // One reward peaks in the middle, and the other at the upper bound, where noise must be clamped.
-    // Each is scaled so that the noise costs the state before it `EFFECT`.
-    let width = deviation.min(limit).clamp(0.3, 0.6);
-    let height = EFFECT / GAMMA / mean(&|noise| 1.0 - bump(noise.clamp(-1.0, 1.0), width));
-    let slope = EFFECT / GAMMA / mean(&|noise| -noise.clamp(-2.0, 0.0));
-    let world = World::new(4, [0, 1], ActionSpace::symmetric(1, 1.0), move |Move { state, action, .. }| match state {
-        0 | 1 => (0.0, Next::To(state + 2)),
-        2 => (height * (bump(action[0], width) - 0.5), Next::End),
-        _ => (slope * action[0], Next::End),
-    });
-    Paper::new(world, variant, |interview: &mut Interview| {
+    let sum: f64 = (0..1000).map(|i| term((f64::from(i) - 499.5) / 100.0)).sum();
+    let factor = COST / GAMMA / (sum / 100.0 / std::f64::consts::TAU.sqrt());
+    let world = World::new(
+        2,
+        [0],
+        ActionSpace::symmetric(1, 1.0),
+        move |Move { state, action, .. }| match state {
+            0 => (0.0, Next::To(1)),
+            _ => (factor * reward(action[0]), Next::End),
+        },
+    );
+    Paper::new(world, variant, move |interview: &mut Interview| {
         let values = interview.values()?;
-        let reading = |(start, place): (usize, &str)| {
-            let cost = GAMMA * values[start + 2] - values[start];
-            Reading::near(format!("what target noise costs {place}"), EFFECT, cost, 0.5 * EFFECT)
-        };
-        let readings: Vec<_> = ["at a peak", "at the bound"].into_iter().enumerate().map(reading).collect();
-        let diagnosis = match [0, 1].map(|place| readings[place].learned < 0.5 * EFFECT) {
-            [true, true] => Some("the target action has no noise"),
-            [false, true] => Some("the noisy target action is not clamped to the bounds"),
-            _ => None,
-        };
-        Ok(Grade { readings, diagnosis: diagnosis.map(String::from), offers: Vec::new() })
+        let cost = GAMMA * values[1] - values[0];
+        let readings = vec![Reading::near("what target noise costs", COST, cost, 0.33 * COST)];
+        Ok(Grade {
+            readings,
+            diagnosis: (cost < 0.67 * COST).then(|| fault.into()),
+            offers: Vec::new(),
+        })
     })
+}
+
+pub fn smoothing(variant: &Variant) -> Paper {
+    smoothed(
+        variant,
+        0.0,
+        |action| 0.5 - libm::hypot(0.2, action),
+        "the target action has no noise",
+    )
+}
+
+/// Past the bound a critic goes on rising, so noise that is not clamped costs nothing.
+pub fn clamp(variant: &Variant) -> Paper {
+    smoothed(variant, 1.0, |action| action, "the noisy target action is not clamped to the bounds")
 }
 
 pub fn twin(variant: &Variant) -> Paper {
     // Time runs out in states that are never trained on, so the critics disagree about them.
     const STARTS: usize = 8;
-    let mut world = World::new(2 * STARTS, 0..STARTS, variant.two_ways(), |Move { state, .. }| {
-        (0.0, Next::Cut(state + STARTS))
-    });
+    let mut world =
+        World::new(2 * STARTS, 0..STARTS, variant.two_ways(), |Move { state, .. }| {
+            (0.0, Next::Cut(state + STARTS))
+        });
     let mut rng = Rng::new(0, Stream::Tasks, 1);
     for unseen in &mut world.observations[STARTS..] {
         unseen[STARTS..].fill_with(|| rng.between(-4.0, 4.0));

@@ -23,6 +23,8 @@ pub struct Probe {
     pub(super) rests_on: &'static [&'static str],
     /// What the trainer must declare, and whether it has.
     pub(super) needs: (&'static str, fn(&Declared) -> bool),
+    /// Whether it only stands in for `chain`, which needs a critic.
+    pub(super) stands_in: bool,
     pub(super) paper: fn(&Variant) -> Paper,
 }
 
@@ -34,18 +36,26 @@ const OF_CRITIC: Probe = Probe {
     reads: Method::Value,
     rests_on: &["chain"],
     needs: ("", |_| true),
+    stands_in: false,
     paper: critic::value,
 };
-const OF_POLICY: Probe = Probe {
-    reads: Method::Act,
-    rests_on: &["chain", "bandit", "continuous-bandit"],
-    ..OF_CRITIC
-};
+const OF_POLICY: Probe =
+    Probe { reads: Method::Act, rests_on: &["chain", "bandit", "continuous-bandit"], ..OF_CRITIC };
 const OF_ADVANTAGES: Probe = Probe {
     actions: Actions::Discrete,
     reads: Method::Probabilities,
     rests_on: &["bandit"],
     needs: ("`normalizes_advantages`", |declared| declared.normalizes_advantages),
+    ..OF_CRITIC
+};
+const OF_TARGET_NOISE: Probe = Probe {
+    actions: Actions::Continuous,
+    rests_on: &["chain", "continuous-bandit"],
+    needs: ("a `target_noise` of 0.1 or more", |declared| {
+        declared
+            .target_noise
+            .is_some_and(|noise| noise.min(declared.target_noise_clip.unwrap_or(noise)) >= 0.1)
+    }),
     ..OF_CRITIC
 };
 
@@ -70,8 +80,8 @@ pub const PROBES: &[Probe] = &[
     },
     Probe {
         name: "continuous-bandit",
-        task: "one step, whose best pair of real actions depends on the state",
-        look_at: "the policy loss, the dtype and shape of the stored actions, and the actor's optimiser step",
+        task: "one step, whose best real action depends on the state",
+        look_at: "the policy loss, the dtype of the stored actions, and the actor's optimiser step",
         actions: Actions::Continuous,
         rests_on: &["value", "bandit"],
         paper: policy::continuous_bandit,
@@ -108,8 +118,8 @@ pub const PROBES: &[Probe] = &[
     },
     Probe {
         name: "bounds",
-        task: "a bandit with actions from -1 to 3",
-        look_at: "the scaling of actions to their bounds: when acting, when storing, and in the targets",
+        task: "a bandit with two actions, each from -1 to 3",
+        look_at: "the scaling of actions to their bounds: when acting and when storing; and sums over their two numbers",
         actions: Actions::Continuous,
         rests_on: &["continuous-bandit"],
         paper: policy::bounds,
@@ -126,6 +136,7 @@ pub const PROBES: &[Probe] = &[
         name: "haste",
         task: "0.7 now, or 1 after four steps",
         look_at: "the discount in the return or advantage that the policy learns from",
+        stands_in: true,
         paper: policy::haste,
         ..OF_POLICY
     },
@@ -133,6 +144,7 @@ pub const PROBES: &[Probe] = &[
         name: "ending",
         task: "0.4 in an episode of one step, or 1 at the end of three",
         look_at: "the terminal mask and episode flags in the return that the policy learns from",
+        stands_in: true,
         paper: policy::ending,
         ..OF_POLICY
     },
@@ -175,20 +187,24 @@ pub const PROBES: &[Probe] = &[
         name: "offset",
         task: "a bandit whose rewards are 100 and 100.01",
         look_at: "the normalising of advantages: the subtraction of their mean",
+        rests_on: &["scale"],
         paper: algorithm::offset,
         ..OF_ADVANTAGES
     },
     Probe {
         name: "smoothing",
-        task: "rewards that target noise lowers by a known amount",
-        look_at: "the noise on the target action, its clip, and the clamp to the action bounds",
-        actions: Actions::Continuous,
-        rests_on: &["chain", "continuous-bandit"],
-        needs: ("a `target_noise` of 0.1 or more", |declared| {
-            declared.target_noise.is_some_and(|noise| noise.min(declared.target_noise_clip.unwrap_or(noise)) >= 0.1)
-        }),
+        task: "a peak of reward, which target noise lowers by a known amount",
+        look_at: "the noise on the target action, and its clip",
         paper: algorithm::smoothing,
-        ..OF_CRITIC
+        ..OF_TARGET_NOISE
+    },
+    Probe {
+        name: "clamp",
+        task: "a reward that is highest at the bound, so that only half of the target noise acts",
+        look_at: "the clamp of the noisy target action to the action bounds",
+        rests_on: &["smoothing"],
+        paper: algorithm::clamp,
+        ..OF_TARGET_NOISE
     },
     Probe {
         name: "twin",
@@ -204,7 +220,9 @@ pub const PROBES: &[Probe] = &[
         task: "three steps without reward, whose value is entropy alone",
         look_at: "the entropy term in the critic's target and in the actor's loss, and the log-probability",
         needs: ("an `entropy` weight of 0.2 or more", |declared| {
-            declared.entropy_weight().is_some_and(|weight| weight / declared.reward_scale.unwrap_or(1.0) >= 0.2)
+            declared
+                .entropy_weight()
+                .is_some_and(|weight| weight / declared.reward_scale.unwrap_or(1.0) >= 0.2)
         }),
         paper: critic::entropy,
         ..OF_CRITIC

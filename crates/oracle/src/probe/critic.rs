@@ -36,11 +36,19 @@ fn valued(world: World, variant: &Variant, truths: Vec<Truth>, faults: Vec<Signa
 
 /// Adds to `values` the entropy bonus that brings them nearest to `learned`, and gives the largest
 /// gap that is left. A Q value holds the bonus of later steps, and a soft V its own step's too.
-fn with_entropy(values: &[f64], truths: &[Truth], learned: &[f64], allowance: f64) -> (f64, Vec<f64>) {
+fn with_entropy(
+    values: &[f64],
+    truths: &[Truth],
+    learned: &[f64],
+    allowance: f64,
+) -> (f64, Vec<f64>) {
     const GRID: u32 = 400;
     let shifted = |(bonus, own): (f64, f64)| {
-        let shifted: Vec<f64> =
-            values.iter().zip(truths).map(|(value, truth)| value + bonus * (truth.2 + own)).collect();
+        let shifted: Vec<f64> = values
+            .iter()
+            .zip(truths)
+            .map(|(value, truth)| value + bonus * (truth.2 + own))
+            .collect();
         (shifted.iter().zip(learned).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max), shifted)
     };
     let plain = shifted((0.0, 0.0));
@@ -60,8 +68,14 @@ pub fn value(variant: &Variant) -> Paper {
     let world = World::lanes(&[&[1.0], &[-1.0], &[0.5], &[-0.5]], variant.two_ways());
     let scaled = |factor: f64| states.iter().map(|state| factor * state.1).collect();
     let faults = vec![
-        ("the critic does not learn the reward: it is never stepped, has no loss, or its target lacks the reward", scaled(0.0)),
-        ("the values are half the rewards, as when the target is the advantage and not the return", scaled(0.5)),
+        (
+            "the critic does not learn the reward: it is never stepped, has no loss, or its target lacks the reward",
+            scaled(0.0),
+        ),
+        (
+            "the values are half the rewards, as when the target is the advantage and not the return",
+            scaled(0.5),
+        ),
         ("the values have the wrong sign", scaled(-1.0)),
     ];
     let truths = states.iter().map(|&(name, reward)| (name, reward, 0.0)).collect();
@@ -94,13 +108,23 @@ pub fn chain(variant: &Variant) -> Paper {
     let faults = vec![
         ("the target has no discount", solved([1.0, 1.0, 0.0], 0.5)),
         ("the target is discounted twice", solved([SQUARED, SQUARED, 0.0], 0.5)),
-        ("the target is the reward alone: it does not bootstrap, or the target network is never updated", REWARDS.to_vec()),
+        (
+            "the target is the reward alone: it does not bootstrap, or the target network is never updated",
+            REWARDS.to_vec(),
+        ),
         (no_mask, solved([GAMMA; 3], 0.5)),
         (no_mask, solved([GAMMA; 3], 1.0)),
         (early, solved([GAMMA, 0.0, GAMMA], 0.5)),
         ("the terminal mask is inverted", solved([0.0, 0.0, GAMMA], 1.0)),
     ];
-    let names = ["two steps before 1", "one step before 1", "pays 1 and ends", "pays 1, then -1", "pays -1, then 0", "pays 0 and ends"];
+    let names = [
+        "two steps before 1",
+        "one step before 1",
+        "pays 1 and ends",
+        "pays 1, then -1",
+        "pays -1, then 0",
+        "pays 0 and ends",
+    ];
     let (values, later) = (solved([GAMMA, GAMMA, 0.0], 0.5), [GAMMA + SQUARED, GAMMA, 0.0]);
     let truths = (0..6).map(|state| (names[state], values[state], later[state % 3])).collect();
     valued(world, variant, truths, faults)
@@ -116,7 +140,10 @@ pub fn truncation(variant: &Variant) -> Paper {
     let mean_start = (GAMMA - 2.0) / (2.0 - SQUARED);
     let faults = vec![
         ("time-outs are treated as terminal: a truncated step does not bootstrap", vec![0.0, 1.0]),
-        ("a truncated step bootstraps from the reset observation, not from the final one", vec![GAMMA * mean_start, 1.0]),
+        (
+            "a truncated step bootstraps from the reset observation, not from the final one",
+            vec![GAMMA * mean_start, 1.0],
+        ),
     ];
     let truths = vec![("cut off one step before 1", GAMMA, GAMMA), ("pays 1 and ends", 1.0, 0.0)];
     valued(world, variant, truths, faults)
@@ -124,10 +151,17 @@ pub fn truncation(variant: &Variant) -> Paper {
 
 pub fn cycle(variant: &Variant) -> Paper {
     const REWARDS: [f64; 2] = [1.0, -0.4];
-    let world = World::new(2, [0], variant.two_ways(), |Move { state, .. }| (REWARDS[state], Next::To(1 - state)));
+    let world = World::new(2, [0], variant.two_ways(), |Move { state, .. }| {
+        (REWARDS[state], Next::To(1 - state))
+    });
     let value = |state: usize| (REWARDS[state] + GAMMA * REWARDS[1 - state]) / (1.0 - SQUARED);
     let later = GAMMA / (1.0 - GAMMA);
-    valued(world, variant, vec![("pays 1", value(0), later), ("pays -0.4", value(1), later)], Vec::new())
+    valued(
+        world,
+        variant,
+        vec![("pays 1", value(0), later), ("pays -0.4", value(1), later)],
+        Vec::new(),
+    )
 }
 
 /// Half of what the first `count` states are worth more than the next `count`, on average.
@@ -151,7 +185,9 @@ pub fn trace(variant: &Variant) -> Paper {
         // The end of a rollout may cut up to a third of the traces.
         let readings = vec![Reading { low: Some(expected / 1.5 - 0.11), ..reading }];
         let diagnosis = match learned {
-            ..0.15 => Some("no later error reaches the advantage: it is the one-step error, or the loop runs forwards"),
+            ..0.15 => Some(
+                "no later error reaches the advantage: it is the one-step error, or the loop runs forwards",
+            ),
             _ if (learned - GAMMA).abs() < 0.1 => Some("the trace decays as if λ were 1"),
             _ => None,
         };
@@ -166,16 +202,28 @@ pub fn leak(variant: &Variant) -> Paper {
     });
     Paper::new(world, variant, |interview: &mut Interview| {
         let name = "the share of the next episode's reward in V";
-        Ok(vec![Reading { low: None, ..Reading::near(name, 0.0, contrast(&interview.values()?, 4), 0.3) }])
+        Ok(vec![Reading {
+            low: None,
+            ..Reading::near(name, 0.0, contrast(&interview.values()?, 4), 0.3)
+        }])
     })
 }
 
 pub fn entropy(variant: &Variant) -> Paper {
     let weight = variant.declared.entropy_weight().unwrap_or(0.0) / variant.reward_scale();
     let expected = weight * FULL_ENTROPY * (GAMMA + SQUARED);
-    Paper::new(World::lanes(&[&[0.0; 3]], variant.two_ways()), variant, move |interview: &mut Interview| {
-        let values = interview.values()?;
-        let name = "what two more steps without reward are worth";
-        Ok(vec![Reading::near(name, expected, values[0] - values[2], (0.3 * expected).max(0.12))])
-    })
+    Paper::new(
+        World::lanes(&[&[0.0; 3]], variant.two_ways()),
+        variant,
+        move |interview: &mut Interview| {
+            let values = interview.values()?;
+            let name = "what two more steps without reward are worth";
+            Ok(vec![Reading::near(
+                name,
+                expected,
+                values[0] - values[2],
+                (0.3 * expected).max(0.12),
+            )])
+        },
+    )
 }

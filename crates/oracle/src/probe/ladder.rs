@@ -22,7 +22,13 @@ pub struct Attempt {
 impl Attempt {
     pub(super) fn new(steps: u64, seed: u64, Grade { readings, diagnosis, .. }: Grade) -> Self {
         let error = readings.iter().map(Reading::error).reduce(f64::max).unwrap_or(MAX_ERROR);
-        Self { steps, seed, error: error.min(MAX_ERROR), readings, diagnosis: diagnosis.filter(|_| error > 1.0) }
+        Self {
+            steps,
+            seed,
+            error: error.min(MAX_ERROR),
+            readings,
+            diagnosis: diagnosis.filter(|_| error > 1.0),
+        }
     }
 
     pub fn holds(&self) -> bool {
@@ -46,10 +52,11 @@ pub enum Pace {
     Unknown,
 }
 
-/// The verdict after these rungs, or `None` if another is needed.
+/// A probe passes at the first try, or else once it has held twice. The verdict after these rungs, or `None` if another is needed.
 pub fn verdict(rungs: &[Vec<Attempt>], pace: Pace) -> Option<Verdict> {
     let (last, earlier) = rungs.split_last()?;
-    if last.iter().all(Attempt::holds) {
+    let held = rungs.iter().flatten().filter(|attempt| attempt.holds()).count();
+    if held >= rungs.len().min(2) {
         return Some(Verdict::Pass);
     }
     let before = earlier.last()?;
@@ -57,7 +64,6 @@ pub fn verdict(rungs: &[Vec<Attempt>], pace: Pace) -> Option<Verdict> {
     let was = errors(before).into_iter().fold(f64::MAX, f64::min);
     let now = errors(last).into_iter().fold(0.0, f64::max);
     let is_improving = was < MAX_ERROR && now < was - (0.15 * was).max(0.4);
-    let has_held = rungs.iter().flatten().any(Attempt::holds);
     let is_settled = match pace {
         Pace::Declared => true,
         _ if now >= MAX_ERROR => true,
@@ -65,9 +71,9 @@ pub fn verdict(rungs: &[Vec<Attempt>], pace: Pace) -> Option<Verdict> {
         Pace::Unknown => false,
     };
     match rungs.len() {
-        2 => (is_settled && !is_improving && !has_held).then_some(Verdict::Fail),
+        2 => (is_settled && !is_improving && held == 0).then_some(Verdict::Fail),
         3 if is_improving => None,
-        _ if is_improving || last.iter().any(Attempt::holds) => Some(Verdict::Inconclusive),
+        _ if is_improving || held > 0 => Some(Verdict::Inconclusive),
         _ => Some(Verdict::Fail),
     }
 }
@@ -77,8 +83,12 @@ mod tests {
     use super::*;
 
     fn after(learned: &[&[f64]], pace: Pace) -> Option<Verdict> {
-        let attempt = |&value: &f64| Attempt::new(1, 0, vec![Reading::near("V", 1.0, value, 0.1)].into());
-        verdict(&learned.iter().map(|rung| rung.iter().map(attempt).collect()).collect::<Vec<_>>(), pace)
+        let attempt =
+            |&value: &f64| Attempt::new(1, 0, vec![Reading::near("V", 1.0, value, 0.1)].into());
+        verdict(
+            &learned.iter().map(|rung| rung.iter().map(attempt).collect()).collect::<Vec<_>>(),
+            pace,
+        )
     }
 
     #[test]
@@ -100,6 +110,10 @@ mod tests {
         let slow: [&[f64]; 4] = [&[0.0], &[0.2, 0.2], &[0.5, 0.5], &[0.8, 0.8]];
         assert_eq!(after(&slow[..3], Pace::Declared), None);
         assert_eq!(after(&slow, Pace::Declared), Some(Verdict::Inconclusive));
-        assert_eq!(after(&[&[0.0], &[1.0, 0.0], &[0.0, 1.0]], Pace::Declared), Some(Verdict::Inconclusive));
+        assert_eq!(
+            after(&[&[0.0], &[1.0, 0.0], &[0.0, 0.0]], Pace::Declared),
+            Some(Verdict::Inconclusive)
+        );
+        assert_eq!(after(&[&[0.0], &[1.0, 0.0], &[0.0, 1.0]], Pace::Declared), Some(Verdict::Pass));
     }
 }

@@ -44,9 +44,9 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// The attempt that the status rests on: the worst of the longest.
+    /// The attempt that the status rests on: the latest that held for a pass, and else the latest miss.
     pub fn deciding_attempt(&self) -> Option<&Attempt> {
-        self.attempts.iter().rev().take(2).max_by(|a, b| a.error.total_cmp(&b.error))
+        self.attempts.iter().rev().find(|attempt| attempt.holds() == (self.status == Status::Pass))
     }
 }
 
@@ -63,5 +63,9 @@ pub fn verdict(findings: &[Finding]) -> Verdict {
 
 /// The worst error that no rerun cleared. A threshold on it gives the ROC curve; the oracle's is 1.
 pub fn suspicion(findings: &[Finding]) -> f64 {
-    findings.iter().filter_map(Finding::deciding_attempt).map(|attempt| attempt.error).fold(0.0, f64::max)
+    findings
+        .iter()
+        .filter_map(Finding::deciding_attempt)
+        .map(|attempt| attempt.error)
+        .fold(0.0, f64::max)
 }

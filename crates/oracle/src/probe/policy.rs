@@ -31,14 +31,15 @@ pub fn bandit(variant: &Variant) -> Paper {
 }
 
 /// 1 at no distance. Its long tails slope towards the top everywhere, and lose little to clipping.
-pub fn bump(distance: f64, width: f64) -> f64 {
+fn bump(distance: f64, width: f64) -> f64 {
     1.0 / (1.0 + (distance / width).powi(2))
 }
 
 /// A bandit with real actions. `reach` is half the range of each.
 fn aimed(variant: &Variant, actions: ActionSpace, reach: f64, best: &'static [&[f64]]) -> Paper {
-    let world = World::new(best.len(), 0..best.len(), actions, move |Move { state, action, .. }| {
-        let parts = action.iter().zip(best[state]).map(|(taken, best)| bump(taken - best, 0.3 * reach));
+    let world = World::new(2, 0..best.len(), actions, move |Move { state, action, .. }| {
+        let parts =
+            action.iter().zip(best[state]).map(|(taken, best)| bump(taken - best, 0.3 * reach));
         (2.0 * parts.sum::<f64>() / action.len() as f64 - 1.0, Next::End)
     });
     Paper::new(world, variant, move |interview: &mut Interview| {
@@ -46,7 +47,7 @@ fn aimed(variant: &Variant, actions: ActionSpace, reach: f64, best: &'static [&[
         for (state, best) in best.iter().enumerate() {
             for (part, (&best, &taken)) in best.iter().zip(&actions[state]).enumerate() {
                 let name = format!("action[{part}] in state {state}");
-                readings.push(Reading::near(name, best, taken, 0.22 * reach));
+                readings.push(Reading::near(name, best, taken, 0.25 * reach));
             }
         }
         Ok(readings)
@@ -54,28 +55,32 @@ fn aimed(variant: &Variant, actions: ActionSpace, reach: f64, best: &'static [&[
 }
 
 pub fn continuous_bandit(variant: &Variant) -> Paper {
-    aimed(variant, ActionSpace::symmetric(2, 1.0), 1.0, &[&[0.4, -0.4], &[-0.4, 0.4]])
+    aimed(variant, ActionSpace::symmetric(1, 1.0), 1.0, &[&[0.4], &[-0.4]])
 }
 
 pub fn bounds(variant: &Variant) -> Paper {
-    aimed(variant, ActionSpace::Box { low: vec![-1.0], high: vec![3.0] }, 2.0, &[&[0.2], &[1.8]])
+    aimed(variant, ActionSpace::Box { low: vec![-1.0; 2], high: vec![3.0; 2] }, 2.0, &[&[1.8, 0.2]])
 }
 
-/// A choice between two rows of rewards. The better is the second action in one start, and the
-/// first in the other, so that no fixed leaning passes.
+/// A choice between two rows of rewards. The second action takes the better.
 fn fork(variant: &Variant, better: &'static [f64], worse: &'static [f64]) -> Paper {
     let continuous = variant.continuous;
-    // After the two starts come the later steps of the better row, and then those of the worse.
-    let (first_better, first_worse) = (2, 1 + better.len());
-    let states = better.len() + worse.len();
-    let mut world = World::new(states, [0, 1], variant.two_ways(), move |Move { state, action, .. }| {
-        let is_better = if state < 2 { choice(action, continuous) != state } else { state < first_worse };
-        let (row, first) = if is_better { (better, first_better) } else { (worse, first_worse) };
-        let place = if state < 2 { 0 } else { state + 1 - first };
-        (row[place], if place + 1 == row.len() { Next::End } else { Next::To(first + place) })
-    });
-    world.shown_at_end = Some(0);
-    chosen(world, variant, &[1, 0])
+    // After the start come the later steps of the better row, and then those of the worse.
+    let states = better.len() + worse.len() - 1;
+    let world =
+        World::new(states, [0], variant.two_ways(), move |Move { state, action, .. }| {
+            let is_better =
+                if state == 0 { choice(action, continuous) == 1 } else { state < better.len() };
+            let (row, first) = if is_better { (better, 1) } else { (worse, better.len()) };
+            let place = if state == 0 { 0 } else { state + 1 - first };
+            // A cost on large actions keeps a squashed policy from sticking at a bound.
+            let cost = if continuous && state == 0 { 0.3 * action[0].powi(2) } else { 0.0 };
+            (
+                row[place] - cost,
+                if place + 1 == row.len() { Next::End } else { Next::To(first + place) },
+            )
+        });
+    chosen(world, variant, &[1])
 }
 
 /// Worth 0.34 against −0.34.

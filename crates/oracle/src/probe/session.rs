@@ -14,7 +14,7 @@ use falter_core::{Error, Result, episode_seed};
 const STEPS: u64 = 6144;
 /// The clip probe's one rollout, and the passes over it.
 const CLIP_STEPS: u64 = 128;
-const CLIP_EPOCHS: u64 = 150;
+const CLIP_EPOCHS: u64 = 80;
 
 pub struct Plan {
     pub seed: u64,
@@ -24,9 +24,23 @@ pub struct Plan {
 }
 
 impl Assignment {
-    pub fn of_probe(name: &str, continuous: bool, declared: &Declared, steps: u64, seed: u64) -> Self {
+    pub fn of_probe(
+        name: &str,
+        continuous: bool,
+        declared: &Declared,
+        steps: u64,
+        seed: u64,
+    ) -> Self {
         let subject = Subject::Probe(Variant { continuous, declared: declared.clone() });
-        Self { oracle: "probes".into(), name: name.into(), steps, seed, gamma: GAMMA, epochs: None, subject }
+        Self {
+            oracle: "probes".into(),
+            name: name.into(),
+            steps,
+            seed,
+            gamma: GAMMA,
+            epochs: None,
+            subject,
+        }
     }
 }
 
@@ -37,9 +51,15 @@ struct Survey {
 }
 
 /// `progress` is told the findings so far.
-pub fn check(plan: &Plan, trainers: &mut dyn Trainers, progress: &mut dyn FnMut(&[Finding])) -> Result<Vec<Finding>> {
-    let positions = |names: &[String]| names.iter().map(|name| position(name)).collect::<Result<Vec<_>>>();
-    let session = Session { plan, waived: positions(&plan.declared.waive)?, only: positions(&plan.only)? };
+pub fn check(
+    plan: &Plan,
+    trainers: &mut dyn Trainers,
+    progress: &mut dyn FnMut(&[Finding]),
+) -> Result<Vec<Finding>> {
+    let positions =
+        |names: &[String]| names.iter().map(|name| position(name)).collect::<Result<Vec<_>>>();
+    let session =
+        Session { plan, waived: positions(&plan.declared.waive)?, only: positions(&plan.only)? };
     Ledger::settle(trainers, |ledger| {
         let findings = session.findings(ledger)?;
         progress(&findings);
@@ -58,8 +78,16 @@ impl Session<'_> {
         let (name, effort) = (PROBES[index].name, EFFORTS[rung]);
         let steps = effort * self.plan.declared.steps.unwrap_or(STEPS);
         // Keyed by name, so that a new probe leaves the others' seeds alone.
-        let key = name.bytes().fold(2 * rung as u64 + copy, |key, byte| key.wrapping_mul(131).wrapping_add(byte.into()));
-        let plain = Assignment::of_probe(name, continuous, &self.plan.declared, steps, episode_seed(self.plan.seed, key));
+        let key = name.bytes().fold(2 * rung as u64 + copy, |key, byte| {
+            key.wrapping_mul(131).wrapping_add(byte.into())
+        });
+        let plain = Assignment::of_probe(
+            name,
+            continuous,
+            &self.plan.declared,
+            steps,
+            episode_seed(self.plan.seed, key),
+        );
         match name {
             "clip" => Assignment { steps: CLIP_STEPS, epochs: Some(CLIP_EPOCHS * effort), ..plain },
             _ => plain,
@@ -85,7 +113,9 @@ impl Session<'_> {
             };
             return Ok(Some(Survey { has_discrete: !continuous, offers }));
         }
-        Err(Error::Broken(format!("the trainer handles neither discrete nor continuous actions:\n{refusal}")))
+        Err(Error::Broken(format!(
+            "the trainer handles neither discrete nor continuous actions:\n{refusal}"
+        )))
     }
 
     /// The findings that are settled.
@@ -96,10 +126,20 @@ impl Session<'_> {
         let mut causes: Vec<Option<Option<&str>>> = Vec::new();
         for (index, probe) in PROBES.iter().enumerate() {
             let continuous = probe.actions == Actions::Continuous || !survey.has_discrete;
-            let grounds = probe.rests_on.iter().map(|name| Ok(causes[position(name)?])).collect::<Result<Vec<_>>>()?;
-            let cause = grounds.iter().copied().collect::<Option<Vec<_>>>().map(|all| all.into_iter().flatten().next());
+            let grounds = probe
+                .rests_on
+                .iter()
+                .map(|name| Ok(causes[position(name)?]))
+                .collect::<Result<Vec<_>>>()?;
+            let cause = grounds
+                .iter()
+                .copied()
+                .collect::<Option<Vec<_>>>()
+                .map(|all| all.into_iter().flatten().next());
             let finding = match (self.excuse(index, &survey), cause) {
-                (Some((status, reason)), _) => Some(finding(index, status, Some(reason), Vec::new())),
+                (Some((status, reason)), _) => {
+                    Some(finding(index, status, Some(reason), Vec::new()))
+                }
                 (None, Some(Some(cause))) => {
                     let reason = format!("it rests on `{cause}`, which did not pass");
                     Some(finding(index, Status::Skipped, Some(reason), Vec::new()))
@@ -128,6 +168,8 @@ impl Session<'_> {
             return Some((Status::Waived, "it is waived".into()));
         } else if !self.only.is_empty() && !self.only.contains(&index) {
             "it was not asked for".into()
+        } else if probe.stands_in && survey.offers.contains(&Method::Value) {
+            "`chain` reads the same from the critic".into()
         } else if probe.actions == Actions::Discrete && !survey.has_discrete {
             unhandled(false)
         } else if !is_declared(&self.plan.declared) {
@@ -140,7 +182,12 @@ impl Session<'_> {
         Some((Status::Skipped, reason))
     }
 
-    fn climb(&self, ledger: &mut Ledger, index: usize, continuous: bool) -> Result<Option<Finding>> {
+    fn climb(
+        &self,
+        ledger: &mut Ledger,
+        index: usize,
+        continuous: bool,
+    ) -> Result<Option<Finding>> {
         let pace = match (self.plan.declared.steps, PROBES[index].reads) {
             (Some(_), _) => Pace::Declared,
             (None, Method::Value) => Pace::Visible,
@@ -155,11 +202,17 @@ impl Session<'_> {
                 let grade = match ledger.outcome(&assignment)? {
                     None => continue,
                     Some(Outcome::Probe(grade)) => grade,
-                    Some(Outcome::NotFinite(place)) => {
-                        Grade { diagnosis: Some(format!("training diverged: {place}")), ..Grade::default() }
-                    }
+                    Some(Outcome::NotFinite(place)) => Grade {
+                        diagnosis: Some(format!("training diverged: {place}")),
+                        ..Grade::default()
+                    },
                     Some(_) => {
-                        return Ok(Some(finding(index, Status::Skipped, Some(unhandled(continuous)), Vec::new())));
+                        return Ok(Some(finding(
+                            index,
+                            Status::Skipped,
+                            Some(unhandled(continuous)),
+                            Vec::new(),
+                        )));
                     }
                 };
                 attempts.push(Attempt::new(assignment.steps, assignment.seed, grade));
@@ -175,20 +228,31 @@ impl Session<'_> {
         let (status, reason) = match verdict {
             Verdict::Pass => (Status::Pass, None),
             Verdict::Fail => (Status::Fail, None),
-            Verdict::Inconclusive if rungs[rungs.len() - 1].iter().any(Attempt::holds) => {
-                (Status::Inconclusive, Some("it holds on some seeds only; try a lower or falling learning rate"))
+            Verdict::Inconclusive if rungs.iter().flatten().any(Attempt::holds) => (
+                Status::Inconclusive,
+                Some("it held on one seed only; try a lower or falling learning rate"),
+            ),
+            Verdict::Inconclusive => {
+                (Status::Inconclusive, Some("it was still improving; give it more --steps"))
             }
-            Verdict::Inconclusive => (Status::Inconclusive, Some("it was still improving; give it more --steps")),
         };
         Ok(Some(finding(index, status, reason.map(String::from), rungs.concat())))
     }
 }
 
 fn unhandled(continuous: bool) -> String {
-    format!("the trainer does not handle {} actions", if continuous { "continuous" } else { "discrete" })
+    format!(
+        "the trainer does not handle {} actions",
+        if continuous { "continuous" } else { "discrete" }
+    )
 }
 
-fn finding(index: usize, status: Status, reason: Option<String>, attempts: Vec<Attempt>) -> Finding {
+fn finding(
+    index: usize,
+    status: Status,
+    reason: Option<String>,
+    attempts: Vec<Attempt>,
+) -> Finding {
     let probe = &PROBES[index];
     let latest = attempts.iter().rev().take(2).find_map(|attempt| attempt.diagnosis.clone());
     Finding {

@@ -57,7 +57,9 @@ impl World {
         let (mut starts, mut steps) = (Vec::new(), Vec::new());
         for lane in lanes {
             starts.push(steps.len());
-            steps.extend(lane.iter().enumerate().map(|(place, &reward)| (reward, place + 1 == lane.len())));
+            steps.extend(
+                lane.iter().enumerate().map(|(place, &reward)| (reward, place + 1 == lane.len())),
+            );
         }
         Self::new(steps.len(), starts, actions, move |Move { state, .. }| match steps[state] {
             (reward, true) => (reward, Next::End),
@@ -101,7 +103,9 @@ impl Dynamics for Walk {
         let (state, terminated, truncated) = match next {
             Next::To(state) => (state, false, self.steps >= world.time_limit),
             Next::Cut(state) => (state, false, true),
-            Next::End => (world.shown_at_end.unwrap_or_else(|| *rng.pick(&world.starts)), true, false),
+            Next::End => {
+                (world.shown_at_end.unwrap_or_else(|| *rng.pick(&world.starts)), true, false)
+            }
         };
         self.state = state;
         Transition { observation: world.observations[state].clone(), reward, terminated, truncated }
