@@ -1,10 +1,15 @@
 """Stable-Baselines3 with known faults. With `benchmarks` on the path, `sb3:faults:KEY` names one."""
 
-from faults import published
+from faults import extra, published
 from faults.patching import each
 
 STOCK = each("A2C PPO TD3 DQN SAC", "stock")
-GROUPS = {"published": published.FAULTS, "legal": published.LEGAL, "stock": STOCK}
+GROUPS = {
+    "published": published.FAULTS,
+    "legal": published.LEGAL,
+    "stock": STOCK,
+    "extra": extra.FAULTS,
+}
 PROGRAMS = {program.key: program for group in GROUPS.values() for program in group}
 
 

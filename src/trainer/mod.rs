@@ -83,9 +83,9 @@ impl Check {
 
     fn probe(&mut self, settings: &CheckSettings, trainers: &mut dyn Trainers) -> Result<()> {
         self.declared.waive.extend(settings.waive.iter().cloned());
-        self.declared.steps = settings.steps.map(|steps| steps as u64).or(self.declared.steps);
         let plan = probe::Plan {
             seed: self.seed,
+            steps: settings.steps.map(|steps| steps as u64),
             declared: self.declared.clone(),
             only: settings.probes.clone(),
         };

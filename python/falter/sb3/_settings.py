@@ -69,6 +69,9 @@ def on_probe(family: str, task: Task) -> Arguments:
         return {**rollouts, "learning_rate": falling(calm * 1e-2)}
     replay = {"learning_starts": task.steps // 6, "batch_size": 256, "buffer_size": task.steps + 64}
     if family == "DQN":
+        if task.name == "explore":
+            # A random warm-up would explore in the algorithm's place.
+            replay["learning_starts"] = 0
         schedule = {"exploration_fraction": 0.3, "exploration_final_eps": 0.25}
         updates = {
             "train_freq": 1,

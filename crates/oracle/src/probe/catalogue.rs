@@ -44,7 +44,7 @@ const OF_POLICY: Probe =
 const OF_ADVANTAGES: Probe = Probe {
     actions: Actions::Discrete,
     reads: Method::Probabilities,
-    rests_on: &["bandit"],
+    rests_on: &["bandit", "chain", "leak"],
     needs: ("`normalizes_advantages`", |declared| declared.normalizes_advantages),
     ..OF_CRITIC
 };
@@ -129,6 +129,7 @@ pub const PROBES: &[Probe] = &[
         name: "delay",
         task: "a cost now for a larger gain two steps later",
         look_at: "how later rewards reach the policy loss: the return, the advantage or the target",
+        rests_on: &["chain", "trace", "bandit", "continuous-bandit"],
         paper: policy::delay,
         ..OF_POLICY
     },

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 pub const EFFORTS: [u64; 4] = [1, 3, 9, 27];
 /// The error of a training that gave NaN, and the most that any is given.
 const MAX_ERROR: f64 = 1000.0;
+/// An agent that has learned nothing is no further off. Past this, training has run away.
+const UNTRAINED_ERROR: f64 = 13.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attempt {
@@ -63,7 +65,9 @@ pub fn verdict(rungs: &[Vec<Attempt>], pace: Pace) -> Option<Verdict> {
     let errors = |rung: &[Attempt]| rung.iter().map(|attempt| attempt.error).collect::<Vec<_>>();
     let was = errors(before).into_iter().fold(f64::MAX, f64::min);
     let now = errors(last).into_iter().fold(0.0, f64::max);
-    let is_improving = was < MAX_ERROR && now < was - (0.15 * was).max(0.4);
+    // A trainer that has said how long it needs must gain more to be given longer.
+    let gain = if matches!(pace, Pace::Declared) { 0.4 } else { 0.15 };
+    let is_improving = was < UNTRAINED_ERROR && now < was - (gain * was).max(0.4);
     let is_settled = match pace {
         Pace::Declared => true,
         _ if now >= MAX_ERROR => true,
@@ -108,8 +112,8 @@ mod tests {
     #[test]
     fn steady_progress_and_seeds_that_disagree_are_inconclusive() {
         let slow: [&[f64]; 4] = [&[0.0], &[0.2, 0.2], &[0.5, 0.5], &[0.8, 0.8]];
-        assert_eq!(after(&slow[..3], Pace::Declared), None);
-        assert_eq!(after(&slow, Pace::Declared), Some(Verdict::Inconclusive));
+        assert_eq!(after(&slow[..3], Pace::Unknown), None);
+        assert_eq!(after(&slow, Pace::Unknown), Some(Verdict::Inconclusive));
         assert_eq!(
             after(&[&[0.0], &[1.0, 0.0], &[0.0, 0.0]], Pace::Declared),
             Some(Verdict::Inconclusive)

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 /// The most that a choice of two, or a number within ±1, can have: ln 2 nats.
 pub const FULL_ENTROPY: f64 = std::f64::consts::LN_2;
 
+const REPEATS: usize = 50;
+
 /// The form in which a probe is set to one trainer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variant {
@@ -93,6 +95,26 @@ impl Interview<'_, '_> {
         Ok(rows)
     }
 
+    /// Adds a wrong reading if the same observations do not always get the same actions.
+    fn with_steadiness(&mut self, mut grade: Grade) -> Answer<Grade> {
+        let (first, mut changes) = (self.rows(Method::Act)?.concat(), 0.0);
+        for _ in 0..REPEATS {
+            let again = self.rows(Method::Act)?.concat();
+            changes += f64::from(first.iter().zip(again).any(|(a, b)| (a - b).abs() > 1e-3));
+        }
+        if changes > 0.0 {
+            grade.readings.push(Reading::near(
+                format!("calls of act, out of {REPEATS}, with another answer"),
+                0.0,
+                changes,
+                0.5,
+            ));
+            grade.diagnosis =
+                Some("the trained agent still explores, and `act` must be deterministic".into());
+        }
+        Ok(grade)
+    }
+
     pub fn values(&mut self) -> Answer<Vec<f64>> {
         Ok(self.rows(Method::Value)?.concat())
     }
@@ -106,6 +128,8 @@ pub struct Paper {
     reward_scale: f64,
     /// Whether grading also finds which optional methods the agent has.
     pub(super) surveys: bool,
+    /// Whether it also asks for the actions again and again.
+    pub(super) repeats: bool,
 }
 
 impl Paper {
@@ -115,7 +139,13 @@ impl Paper {
         marking: impl Fn(&mut Interview) -> Answer<G> + Send + Sync + 'static,
     ) -> Self {
         let marking = Box::new(move |interview: &mut Interview| marking(interview).map(G::into));
-        Self { world, marking, reward_scale: variant.reward_scale(), surveys: false }
+        Self {
+            world,
+            marking,
+            reward_scale: variant.reward_scale(),
+            surveys: false,
+            repeats: false,
+        }
     }
 
     pub(crate) fn grade(&self, examinee: &mut Examinee) -> Answer<Grade> {
@@ -123,7 +153,8 @@ impl Paper {
         let interview = &mut Interview { examinee, observations, reward_scale: self.reward_scale };
         interview.rows(Method::Act)?;
         if !self.surveys {
-            return (self.marking)(interview);
+            let grade = (self.marking)(interview)?;
+            return if self.repeats { interview.with_steadiness(grade) } else { Ok(grade) };
         }
         let mut optional = vec![Method::Value, Method::Critics];
         if matches!(self.world.actions, ActionSpace::Discrete(_)) {

@@ -27,7 +27,9 @@ pub fn bandit(variant: &Variant) -> Paper {
     let world = World::new(5, 0..5, ActionSpace::Discrete(3), |Move { state, action, .. }| {
         (if action[0] as usize == BEST[state] { 1.0 } else { -0.5 }, Next::End)
     });
-    chosen(world, variant, &BEST)
+    let mut paper = chosen(world, variant, &BEST);
+    paper.repeats = true;
+    paper
 }
 
 /// 1 at no distance. Its long tails slope towards the top everywhere, and lose little to clipping.
@@ -47,7 +49,7 @@ fn aimed(variant: &Variant, actions: ActionSpace, reach: f64, best: &'static [&[
         for (state, best) in best.iter().enumerate() {
             for (part, (&best, &taken)) in best.iter().zip(&actions[state]).enumerate() {
                 let name = format!("action[{part}] in state {state}");
-                readings.push(Reading::near(name, best, taken, 0.25 * reach));
+                readings.push(Reading::near(name, best, taken, 0.2 * reach));
             }
         }
         Ok(readings)
@@ -55,7 +57,9 @@ fn aimed(variant: &Variant, actions: ActionSpace, reach: f64, best: &'static [&[
 }
 
 pub fn continuous_bandit(variant: &Variant) -> Paper {
-    aimed(variant, ActionSpace::symmetric(1, 1.0), 1.0, &[&[0.4], &[-0.4]])
+    let mut paper = aimed(variant, ActionSpace::symmetric(1, 1.0), 1.0, &[&[0.4], &[-0.4]]);
+    paper.repeats = true;
+    paper
 }
 
 pub fn bounds(variant: &Variant) -> Paper {

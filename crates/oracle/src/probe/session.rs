@@ -19,6 +19,8 @@ const CLIP_EPOCHS: u64 = 80;
 pub struct Plan {
     pub seed: u64,
     pub declared: Declared,
+    /// The first try's steps, in place of those declared.
+    pub steps: Option<u64>,
     /// The probes to run; all of them if it is empty.
     pub only: Vec<String>,
 }
@@ -76,7 +78,7 @@ struct Session<'a> {
 impl Session<'_> {
     fn assignment(&self, index: usize, continuous: bool, rung: usize, copy: u64) -> Assignment {
         let (name, effort) = (PROBES[index].name, EFFORTS[rung]);
-        let steps = effort * self.plan.declared.steps.unwrap_or(STEPS);
+        let steps = effort * self.plan.steps.or(self.plan.declared.steps).unwrap_or(STEPS);
         // Keyed by name, so that a new probe leaves the others' seeds alone.
         let key = name.bytes().fold(2 * rung as u64 + copy, |key, byte| {
             key.wrapping_mul(131).wrapping_add(byte.into())
@@ -188,7 +190,10 @@ impl Session<'_> {
         index: usize,
         continuous: bool,
     ) -> Result<Option<Finding>> {
-        let pace = match (self.plan.declared.steps, PROBES[index].reads) {
+        let pace = match (
+            self.plan.declared.steps.filter(|_| self.plan.steps.is_none()),
+            PROBES[index].reads,
+        ) {
             (Some(_), _) => Pace::Declared,
             (None, Method::Value) => Pace::Visible,
             _ => Pace::Unknown,
