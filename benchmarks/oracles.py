@@ -14,8 +14,8 @@ import faults
 
 import falter
 
-# Tuning, and the first score, used seeds below 10,000.
-FIRST_SEED = 20_000
+# Tuning, and the first score, used seeds below 30,000.
+FIRST_SEED = 40_000
 SEEDS = {"probes": {"stock": 16, "legal": 3}, "lpea": {"stock": 2}}
 
 

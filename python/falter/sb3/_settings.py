@@ -57,8 +57,8 @@ def _noise(task: Task, deviation: float) -> NormalActionNoise:
 
 def on_probe(family: str, task: Task) -> Arguments:
     """An update costs as much as a hundred steps, so there are few, at a high rate."""
-    # A longer training takes smaller steps.
-    calm = min(1.0, STEPS[family][0] / task.steps) ** 1.2
+    # A longer training takes smaller steps, but goes further. ReLU units die at high rates.
+    calm = min(1.0, STEPS[family][0] / task.steps) ** (0.4 if family in ("PPO", "A2C") else 0.8)
     network = {"net_arch": [32], "log_std_init": -0.5}
     rollouts = {"envs": 16, "n_steps": 8, "gae_lambda": 0.7, "policy_kwargs": network}
     if family == "PPO":
