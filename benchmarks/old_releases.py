@@ -11,9 +11,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import falter
+import numpy as np
 
 RELEASES = ("0.7.0", "0.8.0", "0.9.0", "0.10.0", "1.3.0", "1.4.0")
 

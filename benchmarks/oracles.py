@@ -10,9 +10,8 @@ import sys
 from multiprocessing import get_context
 from pathlib import Path
 
-import faults
-
 import falter
+import faults
 
 # Tuning, and the first score, used seeds below 30,000.
 FIRST_SEED = 40_000

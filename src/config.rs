@@ -1,15 +1,20 @@
 //! Reads `falter.toml`, and lays the flags over it.
 
+use crate::study::StudySettings;
+use crate::surrogate::{FitSettings, TuneSettings};
 use crate::testbed::{DEMO_AGENT, declared_space, is_python_name};
+use crate::trainer::CheckSettings;
 use crate::{Host, Settings};
 use falter_core::{Error, Result, refuse, text};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub const DEFAULT_FILE: &str = "falter.toml";
 
+const CODE_KEYS: [&str; 8] =
+    ["env", "agent", "apply", "trainer", "strategy", "strategies", "surrogate", "surrogates"];
 /// Pairs of settings of which one replaces the other.
 const RIVALS: [[&str; 2]; 3] =
     [["budget", "time"], ["scenarios", "random"], ["vecnormalize", "no_normalize"]];
@@ -30,7 +35,7 @@ pub trait Group: Serialize + DeserializeOwned + Default {
 }
 
 impl Group for Settings {
-    const PATHS: &[&str] = &["scenarios", "history", "out", "vecnormalize"];
+    const PATHS: &[&str] = &["agent", "scenarios", "history", "surrogate", "out", "vecnormalize"];
 }
 
 fn keys<T: Group>() -> Vec<String> {
@@ -38,7 +43,14 @@ fn keys<T: Group>() -> Vec<String> {
 }
 
 fn every_key() -> Vec<String> {
-    let mut all = [keys::<Settings>(), keys::<crate::trainer::CheckSettings>()].concat();
+    let mut all = [
+        keys::<Settings>(),
+        keys::<CheckSettings>(),
+        keys::<FitSettings>(),
+        keys::<TuneSettings>(),
+        keys::<StudySettings>(),
+    ]
+    .concat();
     all.sort();
     all.dedup();
     all
@@ -58,18 +70,75 @@ pub fn locate(named: Option<&Path>) -> Option<&Path> {
     named.or(Some(Path::new(DEFAULT_FILE)).filter(|path| path.exists()))
 }
 
-fn announce_imports(
+/// One group's share of a table that may hold any group's keys.
+pub fn part<T: Group>(table: &Map<String, Value>) -> Result<T> {
+    let (own, all) = (keys::<T>(), every_key());
+    if let Some(key) = table.keys().find(|key| !all.contains(&text::fold(key))) {
+        refuse!(
+            "{}",
+            text::unknown("key", key, &all.iter().map(String::as_str).collect::<Vec<_>>())
+        );
+    }
+    let entries = table.iter().filter(|(key, _)| own.contains(&text::fold(key)));
+    text::from_table(
+        &entries.map(|(key, value)| (key.clone(), value.clone())).collect::<Map<_, _>>().into(),
+    )
+}
+
+/// The stated settings that can change a result, with paths that hold from any folder.
+pub fn lasting<T: Group>(settings: &T) -> Result<Map<String, Value>> {
+    let mut table = stated(settings)?;
+    table.retain(|key, _| !["out", "json", "threads", "workers", "ray"].contains(&key.as_str()));
+    move_paths::<T>(&mut table, |path| std::path::absolute(path).unwrap_or(path.into()));
+    Ok(table)
+}
+
+/// The folder of the settings' file, where Python modules may lie.
+pub fn module_folder(settings: &Settings) -> Option<String> {
+    let folder = std::path::absolute(settings.config_folder.as_ref()?.join(".")).ok()?;
+    Some(folder.to_string_lossy().into_owned())
+}
+
+fn move_paths<T: Group>(table: &mut Map<String, Value>, moved: impl Fn(&Path) -> PathBuf) {
+    for (key, value) in table.iter_mut().filter(|(key, _)| T::PATHS.contains(&key.as_str())) {
+        for entry in entries(value) {
+            let is_name = |name: &str| match key.as_str() {
+                "agent" => is_python_name(name) || name == DEMO_AGENT,
+                "surrogate" | "surrogates" => {
+                    is_python_name(name)
+                        || !moved(Path::new(name)).exists()
+                        || crate::method::model(name).is_some()
+                }
+                _ => false,
+            };
+            if let Some(path) = entry.as_str().filter(|name| !is_name(name)) {
+                *entry = moved(Path::new(path)).to_string_lossy().into();
+            }
+        }
+    }
+}
+
+/// A list's entries, or else the value itself.
+fn entries(value: &mut Value) -> &mut [Value] {
+    match value {
+        Value::Array(entries) => entries,
+        single => std::slice::from_mut(single),
+    }
+}
+
+/// Says which code a file has named, where no flag replaces it.
+pub fn announce_imports(
     table: &Map<String, Value>,
     flags: &Map<String, Value>,
     path: &Path,
     host: &dyn Host,
 ) {
-    for key in
-        ["env", "agent", "apply", "trainer"].into_iter().filter(|&key| !flags.contains_key(key))
-    {
-        let name = table.get(key).and_then(Value::as_str);
-        if let Some(name) = name.filter(|name| key == "trainer" || is_python_name(name)) {
-            host.say(&format!("Importing {name}, which {} names as `{key}`.", path.display()));
+    for key in CODE_KEYS.into_iter().filter(|&key| !flags.contains_key(key)) {
+        let mut value = table.get(key).cloned().unwrap_or_default();
+        for name in entries(&mut value).iter().filter_map(|entry| entry.as_str()) {
+            if key == "trainer" || is_python_name(name) {
+                host.say(&format!("Importing {name}, which {} names as `{key}`.", path.display()));
+            }
         }
     }
 }
@@ -81,12 +150,6 @@ impl Settings {
         let folder = path.parent().unwrap_or(Path::new(""));
         let (flags, place) = (self.stated()?, |cause: Error| cause.at(path.display()));
         let mut table = read::<Self>(path)?;
-        if let Some(Value::String(agent)) = table.get_mut("agent")
-            && !is_python_name(agent)
-            && agent != DEMO_AGENT
-        {
-            *agent = folder.join(&agent).to_string_lossy().into_owned();
-        }
         announce_imports(&table, &flags, path, host);
         for rivals in
             RIVALS.iter().filter(|rivals| rivals.iter().any(|&key| flags.contains_key(key)))
@@ -113,23 +176,11 @@ impl Settings {
 /// What the file states of one group.
 fn read<T: Group>(path: &Path) -> Result<Map<String, Value>> {
     let own_entries = |content: &str| {
-        let (own, all) = (keys::<T>(), every_key());
-        let mut table = parse(content)?;
-        if let Some(key) = table.keys().find(|key| !all.contains(&text::fold(key))) {
-            refuse!(
-                "{}",
-                text::unknown("key", key, &all.iter().map(String::as_str).collect::<Vec<_>>())
-            );
-        }
-        table.retain(|key, _| own.contains(&text::fold(key)));
-        stated(&text::from_table::<T>(&to_json(table.into())?)?)
+        let table = to_json(parse(content)?.into())?;
+        stated(&part::<T>(table.as_object().unwrap_or(&Map::new()))?)
     };
     let mut table = own_entries(&text::read(path)?).map_err(|cause| cause.at(path.display()))?;
-    for &key in T::PATHS {
-        if let Some(Value::String(relative)) = table.get_mut(key) {
-            *relative = path.with_file_name("").join(&relative).to_string_lossy().into_owned();
-        }
-    }
+    move_paths::<T>(&mut table, |relative| path.with_file_name("").join(relative));
     Ok(table)
 }
 

@@ -1,5 +1,6 @@
 //! The folders that results go to.
 
+use crate::request::RESULT_FILES;
 use falter_core::{Error, Result, refuse, text};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -30,15 +31,28 @@ pub fn new_folder(subject: &str) -> Result<PathBuf> {
     }
 }
 
-/// Refuses a folder in which `file` or a run's report would be overwritten.
-pub fn refuse_if_taken(folder: &Path, file: &str) -> Result<()> {
-    if folder.join(file).exists() {
+/// Refuses a folder that holds any result.
+pub fn refuse_if_taken(folder: &Path) -> Result<()> {
+    if let Some(file) = RESULT_FILES.iter().find(|file| folder.join(file).exists()) {
         refuse!(
             "{} already holds {file}, which falter never overwrites; choose another --out",
             folder.display()
         );
     }
     falter_store::Writer::refuse_if_taken(folder)
+}
+
+/// The folder that is named, if it is free or has a journal to go on with, or else a new one.
+pub fn for_journal(named: Option<&Path>, subject: &str) -> Result<PathBuf> {
+    let Some(folder) = named else { return new_folder(subject) };
+    if !folder.join(crate::journal::FILE).exists() {
+        refuse_if_taken(folder)?;
+    }
+    Ok(folder.into())
+}
+
+pub fn how_to_resume(folder: &Path) -> String {
+    format!("What is done is kept. Go on with: falter resume {}", quoted(folder))
 }
 
 /// Writes a file whole or not at all.

@@ -1,12 +1,14 @@
 //! What the program around falter provides: Ctrl-C, and anything that needs Python.
 
-use crate::Settings;
 use crate::trainer::CheckSettings;
+use crate::{Settings, StrategyMaker};
 use falter_agent::Loaded;
 use falter_core::{Error, Judge, Result, Runner, Space, Warning};
 use falter_oracle::Trainers;
+use falter_search::surrogate::Classifier;
 use falter_sim::Environment;
 use serde_json::Value;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -47,6 +49,17 @@ pub trait Host {
 
     /// Describes an agent that only Python can run, with its `actions` on the observations.
     fn inspect(&self, settings: &Settings, observations: &[Value]) -> Result<Value>;
+
+    /// Lets Python modules be found in this folder, and in the current one.
+    fn add_module_folder(&self, _folder: Option<&Path>) {}
+
+    fn strategy(&self, name: &str) -> Result<Arc<dyn StrategyMaker>> {
+        Err(needs_python(&format!("`{name}`")))
+    }
+
+    fn classifier(&self, name: &str) -> Result<Arc<dyn Classifier>> {
+        Err(needs_python(&format!("`{name}`")))
+    }
 
     /// Starts the workers that hold a trainer, and returns them with the table that it declares.
     fn trainers(

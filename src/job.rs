@@ -2,16 +2,16 @@
 
 use crate::campaign::{Campaign, Limit};
 use crate::checks::Checks;
-use crate::folder::new_folder;
-use crate::settings::StrategyName;
-use crate::testbed::{Testbed, declared_space};
+use crate::folder::{self, new_folder};
+use crate::inputs::Inputs;
+use crate::method::{Ground, Method};
+use crate::testbed::Testbed;
 use crate::{Host, Settings, Summary};
-use falter_core::{Error, Purpose, Result, Space, Strategy, Trial, Warning, episode_seed, refuse};
-use falter_search::{Guided, GuidedSettings, Listed, Random};
+use falter_core::{Purpose, Result, Space, Strategy, Trial, episode_seed, refuse};
+use falter_search::{Listed, Random};
 use falter_store::{GivenScenario, Tally, Writer};
 use serde_json::json;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Job {
@@ -22,34 +22,34 @@ pub enum Job {
 
 impl Job {
     pub fn execute(self, settings: &Settings, host: &dyn Host) -> Result<Summary> {
-        let (started, mut warnings) = (Instant::now(), Vec::new());
         let (seed, repeats) = (settings.seed.unwrap_or(0), settings.repeats.unwrap_or(1));
         settings.check_ranges()?;
-        settings.out.as_deref().map_or(Ok(()), Writer::refuse_if_taken)?;
-        let mut space = declared_space(settings)?;
-        host.constrain(&mut space);
+        settings.out.as_deref().map_or(Ok(()), folder::refuse_if_taken)?;
+        let mut inputs = Inputs::new(settings, host)?;
         let given = match settings.scenarios.as_ref().filter(|_| self == Self::Run) {
             Some(path) => given_trials(
-                falter_store::read_scenarios(path, &space, &mut warnings)?,
-                &space,
+                falter_store::read_scenarios(path, &inputs.space, &mut inputs.warnings)?,
+                &inputs.space,
                 seed,
             ),
-            None => Random::trial(&space, seed, 0).map(|_| Vec::new())?,
+            None => Random::trial(&inputs.space, seed, 0).map(|_| Vec::new())?,
         };
         let limit = self.limit(settings, given.len() as u64, repeats as u64)?;
-        let history = match settings.history.as_ref().filter(|_| self == Self::Hunt) {
-            Some(path) => falter_store::read_history(path, &space, &mut warnings)?,
-            None => Vec::new(),
+        let (inputs, strategy, surrogate) = match self {
+            Self::Run => (inputs, Some("random"), None),
+            Self::Hunt => (
+                inputs.with_history()?,
+                settings.strategy.as_deref(),
+                settings.surrogate.as_deref(),
+            ),
         };
-        if !history.is_empty() && space.is_only_a_seed() {
-            warnings.push(Warning::new(
-                "history-unused",
-                "a seed says nothing of other seeds, so the history is not used",
-            ));
-        }
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(settings.threads.unwrap_or(0)).build();
-        let pool = Arc::new(pool.map_err(|cause| Error::input(cause).at("--threads"))?);
+        let method = Method::new(
+            strategy.unwrap_or("default"),
+            surrogate.unwrap_or("trees"),
+            &inputs.ground(),
+            host,
+        )?;
+        let Inputs { space, history, pool, started, mut warnings, .. } = inputs;
         let mut testbed = Testbed::new(settings, &space, &pool, host, &mut warnings)?;
 
         // A hunt pays for its checks from the budget. A run's are extra, and are not stored.
@@ -67,19 +67,10 @@ impl Job {
             checks.map(|checks| checks.run(&mut *testbed.runner, &mut warnings)).transpose()?;
         warnings.iter().for_each(|warning| host.say(&format!("warning: {}", warning.message)));
 
-        let mut strategy: Box<dyn Strategy> = match (self, settings.strategy.unwrap_or_default()) {
-            (Self::Hunt, StrategyName::Default) => {
-                let guided = GuidedSettings {
-                    seed,
-                    model: settings.surrogate.unwrap_or_default(),
-                    batch: settings.batch,
-                };
-                Box::new(Guided::new(space.clone(), &history, guided, pool.clone()))
-            }
-            _ if given.is_empty() => {
-                Box::new(Random { space: space.clone(), seed, pool: pool.clone() })
-            }
-            _ => Box::new(Listed(given)),
+        let mut strategy: Box<dyn Strategy> = match given.is_empty() {
+            true => method
+                .start(&Ground { space: &space, history: &history, settings, pool: &pool }, seed)?,
+            false => Box::new(Listed(given)),
         };
         let out = settings.out.clone().map_or_else(|| new_folder(settings.env()?), Ok)?;
         let facts = [

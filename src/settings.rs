@@ -2,13 +2,14 @@
 
 use clap::{Args, ValueEnum};
 use falter_core::{Error, FailureRule, Result, refuse, text};
-use falter_search::surrogate::Model;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 pub const MAX_PARALLEL: usize = 4096;
+/// The published filter. An agent early in training fails everywhere.
+const MIN_PROGRESS: f64 = 50.0;
 const MAX_BATCH: usize = 100_000;
 const MAX_REPEATS: usize = 100_000;
 
@@ -36,12 +37,22 @@ pub struct Settings {
     /// Earlier episodes to learn from: JSONL, CSV or Indago's log folder
     #[arg(long, value_name = "FILE")]
     pub history: Option<PathBuf>,
-    /// How scenarios are chosen [default: default]
-    #[arg(long, ignore_case = true)]
-    pub strategy: Option<StrategyName>,
-    /// The model that guides the search: trees, mlp, bnn or ensemble [default: trees]
-    #[arg(long, value_name = "MODEL", value_parser = |name: &str| Settings::parse(&serde_json::json!({"surrogate": name})).map(|s| s.surrogate.unwrap_or_default()))]
-    pub surrogate: Option<Model>,
+    /// default, random, replay, sampling, hill-climbing, genetic or py:module:factory; options
+    /// follow a +, as in genetic+failures+saliency [default: default]
+    #[arg(long)]
+    pub strategy: Option<String>,
+    /// trees, mlp, bnn, ensemble, py:module:factory or a saved surrogate [default: trees]
+    #[arg(long, value_name = "MODEL")]
+    pub surrogate: Option<String>,
+    /// Fit a surrogate only on episodes from this share of training on [default: 50]
+    #[arg(long, value_name = "PERCENT")]
+    pub min_progress: Option<f64>,
+    /// Start a published search only from failures from this share on [default: 30]
+    #[arg(long, value_name = "PERCENT")]
+    pub seed_progress: Option<f64>,
+    /// Predictions that a published search spends on each scenario [default: 1100]
+    #[arg(long, value_name = "N")]
+    pub predictions: Option<usize>,
     /// Scenarios between refits [default: grows with the hunt]
     #[arg(long, value_name = "N")]
     pub batch: Option<usize>,
@@ -121,14 +132,6 @@ pub struct Settings {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub enum StrategyName {
-    #[default]
-    Default,
-    Random,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
 pub enum Trajectories {
     None,
     // The first failure of each kind.
@@ -160,6 +163,10 @@ impl Settings {
             .ok_or_else(|| Error::input("name the agent, with --agent or `agent` in falter.toml"))
     }
 
+    pub fn min_progress(&self) -> f64 {
+        self.min_progress.unwrap_or(MIN_PROGRESS)
+    }
+
     pub fn failure_rule(&self) -> Result<FailureRule> {
         text::from_table(&self.failure.clone().into()).map_err(|e| e.at("[failure]"))
     }
@@ -186,12 +193,18 @@ impl Settings {
             ("random", count(self.random), 1..=u32::MAX as usize),
             ("budget", count(self.budget), 1..=u32::MAX as usize),
             ("max-steps", count(self.max_steps), 1..=u32::MAX as usize),
+            ("predictions", self.predictions, 1..=10_000_000),
             ("batch", self.batch, 1..=MAX_BATCH),
             ("repeats", self.repeats, 1..=MAX_REPEATS),
             ("threads", self.threads, 1..=MAX_PARALLEL),
             ("workers", self.workers, usize::from(self.ray.is_some())..=MAX_PARALLEL),
         ];
         counts.into_iter().try_for_each(|(name, value, range)| check_count(name, value, range))?;
+        for (flag, share) in [("min", self.min_progress), ("seed", self.seed_progress)] {
+            if let Some(share) = share.filter(|share| !(0.0..=100.0).contains(share)) {
+                refuse!("--{flag}-progress is {share}, and must be a percentage from 0 to 100");
+            }
+        }
         check_seconds("time", self.time)?;
         check_seconds("episode-timeout", self.episode_timeout)
     }

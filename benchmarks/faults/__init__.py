@@ -1,4 +1,4 @@
-"""Stable-Baselines3 with known faults. With `benchmarks` on the path, `sb3:faults:KEY` names one."""
+"""Algorithms with known faults. With `benchmarks` on the path, name `sb3:faults:KEY`."""
 
 from faults import extra, published
 from faults.patching import each

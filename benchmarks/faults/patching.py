@@ -14,7 +14,7 @@ from stable_baselines3.common.buffers import ReplayBuffer, RolloutBuffer
 
 @dataclass(frozen=True)
 class Edit:
-    """Replaces the one match of `pattern` in a method. `buffer.` before its name means the buffer's."""
+    """Replaces the one match of `pattern` in a method, or in the buffer's `buffer.method`."""
 
     method: str
     pattern: str

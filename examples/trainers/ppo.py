@@ -5,13 +5,12 @@ falter check-trainer --trainer py:ppo:train
 
 from typing import Any
 
+import falter
 import gymnasium
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.distributions import Categorical, Independent, Normal
-
-import falter
 
 ENVS, ROLLOUT, EPOCHS = 16, 8, 4
 LAMBDA, CLIP = 0.8, 0.2

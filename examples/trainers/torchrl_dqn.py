@@ -6,6 +6,7 @@ falter check-trainer --trainer py:torchrl_dqn:train
 import logging
 from typing import Any
 
+import falter
 import gymnasium
 import torch
 from tensordict import TensorDict
@@ -14,8 +15,6 @@ from torchrl.data import LazyTensorStorage, ReplayBuffer
 from torchrl.envs import GymWrapper
 from torchrl.modules import MLP, EGreedyModule, QValueActor
 from torchrl.objectives import DQNLoss, SoftUpdate
-
-import falter
 
 logging.getLogger("torchrl").setLevel(logging.WARNING)
 

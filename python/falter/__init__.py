@@ -9,7 +9,9 @@ from falter.checking import Check, Finding, check_trainer, declare
 from falter.episode import Episode
 from falter.errors import BrokenError, FalterError, InputError
 from falter.fields import Angle, Choice, Field, Integer, Real, Seed, Subset, Vector
+from falter.research import Findings, fit_surrogate, study, tune_surrogate
 from falter.result import Record, Result
+from falter.strategies import Search
 
 if TYPE_CHECKING:
     from falter.recording import RecordScenarios
@@ -24,12 +26,14 @@ __all__ = [
     "FalterError",
     "Field",
     "Finding",
+    "Findings",
     "InputError",
     "Integer",
     "Real",
     "Record",
     "RecordScenarios",
     "Result",
+    "Search",
     "Seed",
     "Subset",
     "Task",
@@ -37,10 +41,13 @@ __all__ = [
     "__version__",
     "check_trainer",
     "declare",
+    "fit_surrogate",
     "hunt",
     "load",
     "plant",
     "run",
+    "study",
+    "tune_surrogate",
 ]
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from falter._crew import Crew
+from falter._importing import resolve
 from falter._plain import describe_error, to_json
 from falter._recipe import Recipe, TrainerRecipe
 from falter._trainers import Trainers
@@ -21,8 +22,10 @@ class Host:
         self,
         objects: dict[str, Any] | None = None,
         constraints: Sequence[Callable[[dict[str, Any]], bool]] = (),
+        methods: dict[str, Any] | None = None,
     ) -> None:
         self._objects = objects or {}
+        self._methods = methods or {}
         self.constraints = constraints
         self.has_functions = bool(self._objects)
 
@@ -40,7 +43,6 @@ class Host:
     def connect(self, request_json: str) -> Crew:
         request, objects = json.loads(request_json), self._objects
         settings = request["settings"]
-        _extend_module_path(settings)
         agent = objects.get("agent", settings["agent"])
         if request["agent_form"] == "graph":
             agent = (os.path.abspath(agent), Path(agent).read_bytes())
@@ -64,7 +66,6 @@ class Host:
 
     def trainers(self, settings_json: str) -> Trainers:
         settings = json.loads(settings_json)
-        _extend_module_path(settings)
         recipe = TrainerRecipe(self._objects.get("trainer", settings["trainer"]))
         return Trainers(recipe, settings["workers"], settings["ray"], settings["timeout"])
 
@@ -72,11 +73,26 @@ class Host:
         from falter._agents import inspect_agent
 
         settings = json.loads(settings_json)
-        _extend_module_path(settings)
+        self.add_module_folder(settings["config_folder"])
         return to_json(inspect_agent(settings, json.loads(observations)), "the agent's actions")
 
+    def add_module_folder(self, config_folder: str | Path | None) -> None:
+        for folder in (os.getcwd(), config_folder):
+            if folder and os.path.abspath(folder) not in sys.path:
+                sys.path.insert(0, os.path.abspath(folder))
 
-def _extend_module_path(settings: dict[str, Any]) -> None:
-    for folder in (os.getcwd(), settings["config_folder"]):
-        if folder and os.path.abspath(folder) not in sys.path:
-            sys.path.insert(0, os.path.abspath(folder))
+    def strategy(self, name: str) -> Any:
+        from falter._extensions import StrategyMaker
+
+        return StrategyMaker(self._method(name, "strategy"))
+
+    def classifier(self, name: str) -> Any:
+        from falter._extensions import Classifier
+
+        return Classifier(self._method(name, "classifier"))
+
+    def _method(self, name: str, what: str) -> Any:
+        from falter._extensions import blaming
+
+        with blaming(what):
+            return self._methods[name] if name in self._methods else resolve(name)

@@ -19,7 +19,7 @@ def seed_globals(seed: int) -> None:
 
 @contextlib.contextmanager
 def borrowed_globals() -> Iterator[None]:
-    """Gives the caller's states back afterwards. Meanwhile PyTorch has one thread, as in a worker."""
+    """Gives the caller's states back afterwards. Until then PyTorch has one thread."""
     with contextlib.ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())
         restore.callback(np.random.set_state, np.random.get_state())

@@ -8,12 +8,12 @@ from typing import Any, Literal, TypedDict
 
 from typing_extensions import Unpack
 
-from falter import _native, _sb3
-from falter._host import Host
-from falter._plain import plain_entries, to_json
+from falter import _native
+from falter._arguments import prepare
 from falter.episode import Episode
 from falter.fields import Field
 from falter.result import Result
+from falter.strategies import Search
 
 File = str | os.PathLike[str]
 Rows = File | Iterable[Mapping[str, Any]]
@@ -57,20 +57,34 @@ def hunt(
     *,
     time: float | None = None,
     history: Rows | None = None,
-    strategy: Literal["default", "random"] | None = None,
-    surrogate: Literal["trees", "mlp", "bnn", "ensemble"] | None = None,
+    strategy: str | Callable[[Search], Any] | None = None,
+    surrogate: Any = None,
     batch: int | None = None,
+    min_progress: float | None = None,
+    seed_progress: float | None = None,
+    predictions: int | None = None,
     **options: Unpack[Options],
 ) -> Result:
     """Search for as many different failures as `budget` episodes, or `time` seconds, allow.
 
     `env` is a name as on the command line, a function that makes an environment, or an
     environment. `agent` is a file, a Stable-Baselines3 model, an object with `act` or
-    `predict`, or a function from a batch of observations to their actions.
+    `predict`, or a function from a batch of observations to their actions. `strategy` is a name
+    or a factory, and `surrogate` a name, a saved surrogate's path or a scikit-learn classifier.
     """
     if budget is None and time is None and "config" not in options:
         budget = DEFAULT_BUDGET
-    search = {"history": history, "strategy": strategy, "surrogate": surrogate, "batch": batch}
+    search: dict[str, Any] = {
+        "history": history,
+        "strategy": strategy,
+        "surrogate": surrogate,
+        "batch": batch,
+    }
+    search |= {
+        "min_progress": min_progress,
+        "seed_progress": seed_progress,
+        "predictions": predictions,
+    }
     return _execute(True, dict(options, env=env, agent=agent, budget=budget, time=time, **search))
 
 
@@ -92,50 +106,5 @@ def load(folder: File) -> Result:
 
 
 def _execute(is_hunt: bool, arguments: dict[str, Any]) -> Result:
-    settings = {name: value for name, value in arguments.items() if value is not None}
-    config = settings.pop("config", None)
     with tempfile.TemporaryDirectory(prefix="falter-") as scratch:
-        _sb3.replace_model(settings, Path(scratch))
-        _write_rows(settings, Path(scratch))
-        host = _take_objects(settings)
-        stated = to_json(settings, "the arguments")
-        return Result(_native.execute(is_hunt, stated, config and Path(config), host))
-
-
-def _write_rows(settings: dict[str, Any], scratch: Path) -> None:
-    """Turns lists and data frames into files, so that one reader checks all input."""
-    for name in ("scenarios", "history"):
-        rows = settings.get(name)
-        if rows is None or isinstance(rows, str | os.PathLike):
-            continue
-        settings[name] = scratch / name
-        if hasattr(rows, "to_csv"):
-            rows.to_csv(settings[name], index=False)
-        else:
-            plain = (
-                row if isinstance(row, Mapping) else getattr(row, "__dict__", row) for row in rows
-            )
-            settings[name].write_text("".join(to_json(row, name) + "\n" for row in plain))
-
-
-def _take_objects(settings: dict[str, Any]) -> Host:
-    """Moves what JSON cannot hold from the settings to a host, and leaves labels."""
-    objects: dict[str, Any] = {}
-    for name in ("env", "agent"):
-        if name in settings and not isinstance(settings[name], str | os.PathLike):
-            given = objects[name] = settings[name]
-            settings[name] = f"object:{getattr(given, '__name__', type(given).__name__)}"
-    for name in ("failure", "margin", "kind", "apply"):
-        if callable(settings.get(name)):
-            objects[name] = settings.pop(name)
-    for name in ("margin", "kind"):
-        if name in settings:
-            settings["failure"] = {**settings.get("failure", {}), name: settings.pop(name)}
-    if "constructor" in settings:
-        objects["constructor"] = dict(settings["constructor"])
-        settings["constructor"] = plain_entries(settings["constructor"])
-    constraints = settings.pop("constraints", [])
-    if isinstance(constraints, str) or callable(constraints):
-        constraints = [constraints]
-    settings["constraints"] = [formula for formula in constraints if not callable(formula)]
-    return Host(objects, [function for function in constraints if callable(function)])
+        return Result(_native.execute(is_hunt, *prepare(arguments, Path(scratch))))

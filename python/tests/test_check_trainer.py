@@ -7,10 +7,9 @@ import sys
 import time
 from pathlib import Path
 
+import falter
 import numpy as np
 import pytest
-
-import falter
 import tabular
 from conftest import ROOT
 
@@ -199,9 +198,8 @@ def test_stable_baselines3_passes(algorithm):
 
 
 def test_a_subclass_is_judged_on_its_own_settings():
-    from stable_baselines3 import A2C, DDPG
-
     from falter.sb3 import Trainer
+    from stable_baselines3 import A2C, DDPG
 
     class OneStep(A2C):
         def __init__(self, policy, env, **arguments):

@@ -5,7 +5,6 @@ import sys
 
 import pytest
 import torch
-
 from conftest import ROOT
 from falter.sb3 import Trainer
 from falter.tasks import sample_task

@@ -1,12 +1,11 @@
 """LPEA's plants, against SciPy and Gymnasium."""
 
+import falter
 import numpy as np
 import pytest
+from falter.tasks import sample_task
 from gymnasium.utils.env_checker import check_env
 from scipy import linalg, signal
-
-import falter
-from falter.tasks import sample_task
 
 SIZES = [(1, 1), (2, 2), (2, 1), (3, 2), (5, 7), (12, 12), (40, 40)]
 

@@ -1,12 +1,41 @@
 use crate::Settings;
+use crate::study::StudySettings;
+use crate::surrogate::{FitSettings, TuneSettings};
 use crate::trainer::CheckSettings;
 use clap::{Arg, Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
 
 pub const RUN_ONLY: &[&str] = &["scenarios", "random"];
-pub const HUNT_ONLY: &[&str] = &["budget", "time", "history", "strategy", "surrogate", "batch"];
+pub const HUNT_ONLY: &[&str] = &[
+    "budget",
+    "time",
+    "history",
+    "strategy",
+    "surrogate",
+    "batch",
+    "min_progress",
+    "seed_progress",
+    "predictions",
+];
+/// A study has no use for these. The last two have plurals in their place.
+pub const NOT_FOR_STUDY: &[&str] = &[
+    "scenarios",
+    "random",
+    "time",
+    "repeats",
+    "trajectories",
+    "fail_on_failure",
+    "no_checks",
+    "strategy",
+    "surrogate",
+];
+const FOR_SURROGATE: &[&str] =
+    &["config", "env", "history", "surrogate", "min_progress", "seed", "threads", "out", "json"];
 const FOR_DEMO: &[&str] =
     &["budget", "time", "strategy", "surrogate", "seed", "threads", "out", "json"];
+/// What `surrogate tune` chooses itself.
+pub const TUNED: &[&str] =
+    &["layers", "width", "oversample", "undersample", "class_weights", "augment"];
 const FOR_INIT: &[&str] = &["env", "agent", "config", "json"];
 const FOR_INSPECT: &[&str] = &[
     "name",
@@ -39,6 +68,31 @@ pub enum Command {
     /// Run given or random scenarios
     #[command(mut_args = hiding(HUNT_ONLY))]
     Run(Configured),
+    /// Train and score a model of where the agent fails
+    #[command(subcommand)]
+    Surrogate(SurrogateCommand),
+    /// Compare strategies and surrogates over many seeds, with statistics
+    #[command(mut_args = hiding(NOT_FOR_STUDY))]
+    Study {
+        #[command(flatten)]
+        flags: Configured,
+        #[command(flatten)]
+        design: StudySettings,
+    },
+    /// Finish an interrupted study or tuning
+    Resume {
+        /// Its folder
+        dir: PathBuf,
+        /// Threads for native episodes and the search [default: all cores]
+        #[arg(long, value_name = "N")]
+        threads: Option<usize>,
+        /// Worker processes for a Python environment [default: one for each core]
+        #[arg(long, value_name = "N")]
+        workers: Option<usize>,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
     /// Tell whether training code is correct, and where it is wrong
     CheckTrainer(Grouped<CheckSettings>),
     /// Write a run's report.html
@@ -72,6 +126,28 @@ pub enum Command {
     /// Write a commented falter.toml
     #[command(mut_args = showing(FOR_INIT))]
     Init(Configured),
+}
+
+#[derive(Subcommand)]
+pub enum SurrogateCommand {
+    /// Train one surrogate on a history, score it and save it
+    #[command(mut_args = for_surrogates(&[]))]
+    Fit {
+        #[command(flatten)]
+        flags: Configured,
+        #[command(flatten)]
+        training: FitSettings,
+    },
+    /// Rank a surrogate's settings by validation AUC [default surrogate: bnn]
+    #[command(mut_args = for_surrogates(TUNED))]
+    Tune {
+        #[command(flatten)]
+        flags: Configured,
+        #[command(flatten)]
+        training: FitSettings,
+        #[command(flatten)]
+        tuning: TuneSettings,
+    },
 }
 
 #[derive(Args)]
@@ -116,4 +192,11 @@ fn hiding(names: &'static [&str]) -> impl Fn(Arg) -> Arg {
 
 fn showing(names: &'static [&str]) -> impl Fn(Arg) -> Arg {
     |flag| if names.contains(&flag.get_id().as_str()) { flag } else { flag.hide(true) }
+}
+
+fn for_surrogates(hidden: &'static [&str]) -> impl Fn(Arg) -> Arg {
+    |flag| match flag.get_help_heading() {
+        Some("Training" | "Tuning") => hiding(hidden)(flag),
+        _ => showing(FOR_SURROGATE)(flag),
+    }
 }

@@ -3,17 +3,19 @@
 mod arguments;
 mod init;
 
+use crate::config::{self, stated};
+use crate::request::write_report;
 use crate::testbed::DEMO_AGENT;
 use crate::trainer::Check;
-use crate::{Group, Host, Job, Kept, Settings, Summary, inspect};
-use arguments::{Cli, Command, Configured, ExportFormat};
+use crate::{Findings, Group, Host, Job, Request, Settings, Summary, inspect};
+use arguments::{Cli, Command, Configured, ExportFormat, SurrogateCommand};
 use clap::Parser;
 use falter_core::{Error, Result};
 use falter_store::{Export, Format, Reader};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 const DEMO_BUDGET: u64 = 1000;
 
@@ -106,6 +108,24 @@ fn execute(command: Command, host: &dyn Host, console: &mut Console) -> Result<u
                 Some(falter_report::write(&Reader::open(&summary.out)?)?.display().to_string());
             console.conclude(&summary, &settings)
         }
+        Command::Surrogate(SurrogateCommand::Fit { flags, training }) => {
+            request("fit", flags, stated(&training)?, &[], host, console)
+        }
+        Command::Surrogate(SurrogateCommand::Tune { flags, training, tuning }) => {
+            let more = stated(&training)?.into_iter().chain(stated(&tuning)?).collect();
+            request("tune", flags, more, arguments::TUNED, host, console)
+        }
+        Command::Study { flags, design } => {
+            let refused = &arguments::NOT_FOR_STUDY[..arguments::NOT_FOR_STUDY.len() - 2];
+            request("study", flags, stated(&design)?, refused, host, console)
+        }
+        Command::Resume { dir, threads, workers, json } => {
+            console.json = json;
+            let mut request = Request::of_journal(&dir, host)?;
+            (request.settings.threads, request.settings.workers) = (threads, workers);
+            let answer = request.execute(host)?;
+            console.print(&answer.data, &answer.printout)
+        }
         Command::CheckTrainer(flags) => {
             console.json = flags.settings.json;
             let mut settings = flags.settings.over_file(flags.config.as_deref(), host)?;
@@ -114,7 +134,7 @@ fn execute(command: Command, host: &dyn Host, console: &mut Console) -> Result<u
             console.judge(
                 check.verdict == falter_oracle::Verdict::Pass,
                 &json!(check),
-                &check.to_string(),
+                &check.printout(),
             )
         }
         Command::Export { run, failures, format, by_scenario } => {
@@ -158,12 +178,29 @@ fn execute(command: Command, host: &dyn Host, console: &mut Console) -> Result<u
     }
 }
 
-fn write_report(folder: &Path) -> Result<PathBuf> {
-    if Check::is_in(folder) {
-        Check::open(folder)?.page().write(folder)
-    } else {
-        falter_report::write(&Reader::open(folder)?)
+/// `more` holds the flags of the command's own groups. Those in `refused` mean nothing to it.
+fn request(
+    command: &str,
+    flags: Configured,
+    more: Map<String, Value>,
+    refused: &[&str],
+    host: &dyn Host,
+    console: &mut Console,
+) -> Result<u8> {
+    console.json = flags.settings.json;
+    if let Some(flag) = flags
+        .settings
+        .stated()?
+        .keys()
+        .chain(more.keys())
+        .find(|key| refused.contains(&key.as_str()))
+    {
+        falter_core::refuse!("`{command}` takes no --{}", flag.replace('_', "-"));
     }
+    let config = config::locate(flags.config.as_deref()).map(PathBuf::from);
+    let settings = console.settings(flags, host)?;
+    let answer = Request { command: command.into(), settings, more, config }.execute(host)?;
+    console.print(&answer.data, &answer.printout)
 }
 
 fn run(job: Job, flags: Configured, host: &dyn Host, console: &mut Console) -> Result<u8> {
@@ -171,7 +208,8 @@ fn run(job: Job, flags: Configured, host: &dyn Host, console: &mut Console) -> R
     if let Some(flag) = flags.settings.stated()?.keys().find(|key| foreign.contains(&key.as_str()))
     {
         falter_core::refuse!(
-            "--{flag} belongs to `falter {}`",
+            "--{} belongs to `falter {}`",
+            flag.replace('_', "-"),
             if job == Job::Run { "hunt" } else { "run" }
         );
     }

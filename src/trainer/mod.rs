@@ -7,6 +7,7 @@ mod wording;
 pub use settings::CheckSettings;
 pub use wording::explain;
 
+use crate::findings::{Findings, Footer};
 use crate::progress::Progress;
 use crate::{Host, Kept, folder};
 use falter_core::{Result, Warning};
@@ -28,10 +29,8 @@ pub struct Check {
     pub suspicion: Option<f64>,
     pub lpea: Option<lpea::Plan>,
     pub plants: Vec<lpea::Controller>,
-    pub seconds: f64,
-    pub out: String,
-    pub report: String,
-    pub warnings: Vec<Warning>,
+    #[serde(flatten)]
+    pub footer: Footer,
 }
 
 impl Kept for Check {
@@ -43,7 +42,7 @@ impl Check {
     pub fn run(settings: &CheckSettings, host: &dyn Host) -> Result<Self> {
         let (started, mut warnings) = (Instant::now(), Vec::new());
         settings.check()?;
-        settings.out.as_deref().map_or(Ok(()), |out| folder::refuse_if_taken(out, Self::FILE))?;
+        settings.out.as_deref().map_or(Ok(()), folder::refuse_if_taken)?;
         let (mut trainers, declared) = host.trainers(settings, &mut warnings)?;
         let trainer = settings.trainer()?.to_string();
         let declared = Declared::parse(&declared)
@@ -58,27 +57,17 @@ impl Check {
             suspicion: None,
             lpea: None,
             plants: Vec::new(),
-            seconds: 0.0,
-            out: String::new(),
-            report: String::new(),
-            warnings,
+            footer: Footer { warnings, ..Footer::default() },
         };
         match check.oracle {
             Oracle::Probes => check.probe(settings, &mut *trainers)?,
             Oracle::Lpea => check.control_plants(settings, &mut *trainers)?,
         }
         drop(trainers);
-        check
-            .warnings
-            .iter()
-            .for_each(|warning| host.say(&format!("warning: {}", warning.message)));
+        let warnings = check.footer.warnings;
+        warnings.iter().for_each(|warning| host.say(&format!("warning: {}", warning.message)));
         let out = settings.out.clone().map_or_else(|| folder::new_folder(&check.trainer), Ok)?;
-        check.seconds = started.elapsed().as_secs_f64();
-        check.out = out.display().to_string();
-        check.report = out.join("report.html").display().to_string();
-        check.keep(&out)?;
-        check.page().write(&out)?;
-        Ok(check)
+        Self { footer: Footer::new(started, &out, warnings), ..check }.publish()
     }
 
     fn probe(&mut self, settings: &CheckSettings, trainers: &mut dyn Trainers) -> Result<()> {
@@ -101,7 +90,7 @@ impl Check {
         if self.probes[0].status == Status::Skipped && settings.probes.is_empty() {
             let message =
                 "the agent has no `value` method, and many faults show only in the critic";
-            self.warnings.push(Warning::new("no-critic", message));
+            self.footer.warnings.push(Warning::new("no-critic", message));
         }
         Ok(())
     }

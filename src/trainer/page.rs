@@ -2,6 +2,7 @@
 
 use super::Check;
 use super::wording::{allowed, explain, is_in_doubt, number};
+use crate::findings::{Findings, Footer};
 use falter_core::text::grouped;
 use falter_oracle::lpea;
 use falter_oracle::probe::{Finding, Reading};
@@ -10,13 +11,21 @@ use falter_report::{Document, Mark, Plot, Table};
 /// V below this is drawn at it.
 const FLOOR: f64 = 1e-6;
 
-impl Check {
-    pub fn page(&self) -> Document {
+impl Findings for Check {
+    fn footer(&self) -> &Footer {
+        &self.footer
+    }
+
+    fn text(&self) -> String {
+        self.printed()
+    }
+
+    fn page(&self) -> Document {
         let mut page = Document::new(
             format!("A check of {}, with seed {}", self.trainer, self.seed),
             self.headline(),
         );
-        for warning in &self.warnings {
+        for warning in &self.footer.warnings {
             page.notice(format!("Warning: {}", warning.message));
         }
         match &self.lpea {
@@ -25,7 +34,9 @@ impl Check {
         }
         page
     }
+}
 
+impl Check {
     fn show_probes(&self, page: &mut Document) {
         let (doubted, held): (Vec<_>, Vec<_>) = self
             .probes

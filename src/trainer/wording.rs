@@ -5,7 +5,6 @@ use falter_core::text::{counted, grouped};
 use falter_oracle::probe::{Finding, Reading, Status};
 use falter_oracle::{Verdict, lpea};
 use falter_report::{Table, short};
-use std::fmt;
 
 /// Wrong readings that one failure lists.
 const LISTED: usize = 3;
@@ -134,20 +133,13 @@ impl Check {
         ))
     }
 
-    /// The result, with no advice on commands.
-    pub fn findings(&self) -> String {
+    pub(super) fn printed(&self) -> String {
         let table =
             self.lpea.as_ref().map_or_else(|| self.probe_table(), |plan| self.plant_table(plan));
         let mut parts = vec![table.text()];
         parts.extend(self.probes.iter().filter(|finding| is_in_doubt(finding)).map(explain));
         parts.extend(self.early_stop());
-        parts.push(format!("{}, in {:.1} s.", self.headline(), self.seconds));
+        parts.push(format!("{}, in {:.1} s.", self.headline(), self.footer.seconds));
         parts.join("\n\n")
-    }
-}
-
-impl fmt::Display for Check {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}\nOpen the report: {}", self.findings(), self.report)
     }
 }

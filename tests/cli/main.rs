@@ -4,6 +4,7 @@ mod files;
 mod parking;
 mod refusals;
 mod runs;
+mod studies;
 
 use serde_json::Value;
 use std::path::{Path, PathBuf};

@@ -17,6 +17,8 @@ pub enum Stream {
     Trainings = 8,
     Plants = 9,
     Tasks = 10,
+    Split = 11,
+    Statistics = 12,
 }
 
 #[derive(Clone, Debug)]

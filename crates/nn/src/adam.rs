@@ -5,6 +5,7 @@ const BETA_2: f32 = 0.999;
 const EPSILON: f32 = 1e-8;
 
 /// Adam (Kingma and Ba, 2015), with decoupled weight decay.
+#[derive(Clone)]
 pub struct Adam {
     pub rate: f32,
     pub weight_decay: f32,

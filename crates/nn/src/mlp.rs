@@ -61,11 +61,32 @@ impl Mlp {
         tape: &mut Tape,
         gradient: &mut Mlp,
     ) {
+        self.carry_back(at_output, tape, |index, activations, upstream| {
+            gradient.layers[index].set_to_gradient(activations, upstream);
+        });
+        gradient.layers[0].set_to_gradient(input, &tape.upstream);
+    }
+
+    /// The gradient at the input of the forward pass on `tape`, from that at the output.
+    pub fn input_gradient<'t>(&self, at_output: &Matrix, tape: &'t mut Tape) -> &'t Matrix {
+        self.carry_back(at_output, tape, |_, _, _| {});
+        self.layers[0].backward(&tape.upstream, &mut tape.scratch, &mut tape.downstream);
+        &tape.downstream
+    }
+
+    /// Leaves the gradient at the first layer's output on the tape. `visit` sees each later layer's
+    /// index, its input and the gradient at its output.
+    fn carry_back(
+        &self,
+        at_output: &Matrix,
+        tape: &mut Tape,
+        mut visit: impl FnMut(usize, &Matrix, &Matrix),
+    ) {
         let Tape { outputs, upstream, downstream, scratch } = tape;
         upstream.clone_from(at_output);
         for index in (1..self.layers.len()).rev() {
             let activations = &outputs[index - 1];
-            gradient.layers[index].set_to_gradient(activations, upstream);
+            visit(index, activations, upstream);
             self.layers[index].backward(upstream, scratch, downstream);
             vectorised(
                 #[inline(always)]
@@ -78,7 +99,6 @@ impl Mlp {
             );
             std::mem::swap(upstream, downstream);
         }
-        gradient.layers[0].set_to_gradient(input, upstream);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::errors::{from_json, raise};
 use crate::host::PythonHost;
-use falter::{Job, Settings};
+use falter::{Job, Request, Settings};
 use falter_core::Result;
 use falter_store::{Export, Reader};
 use pyo3::prelude::*;
@@ -49,6 +49,27 @@ pub fn execute(
             settings = settings.over_config(config.as_deref(), &host)?;
         }
         Ok(if hunt { Job::Hunt } else { Job::Run }.execute(&settings, &host)?.out)
+    };
+    py.detach(work).map_err(raise)
+}
+
+/// Fits, tunes or studies, and returns the result as JSON and as text.
+#[pyfunction]
+pub fn request(
+    py: Python,
+    command: &str,
+    settings: &str,
+    config: Option<PathBuf>,
+    host: Py<PyAny>,
+) -> PyResult<(String, String)> {
+    let work = || {
+        let (mut request, host) =
+            (Request::from_table(command, &from_json(settings)?)?, PythonHost(host.into()));
+        if config.is_some() {
+            request.settings = request.settings.over_config(config.as_deref(), &host)?;
+        }
+        let answer = Request { config, ..request }.execute(&host)?;
+        Ok((answer.data.to_string(), answer.text))
     };
     py.detach(work).map_err(raise)
 }

@@ -1,14 +1,16 @@
 //! Python as falter's host.
 
 use crate::errors::{from_json, in_python};
+use crate::extensions::{PythonClassifier, PythonStrategyMaker};
 use crate::runner::{PythonRunner, task};
 use crate::trainers::PythonTrainers;
 use falter::trainer::CheckSettings;
-use falter::{Connection, Host, Hosted, Settings};
+use falter::{Connection, Host, Hosted, Settings, StrategyMaker};
 use falter_agent::Loaded;
 use falter_core::space::Domain;
 use falter_core::{Error, Interface, Purpose, Result, Space, Trial, Warning, refuse};
 use falter_oracle::Trainers;
+use falter_search::surrogate::Classifier;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use serde_json::{Value, json};
@@ -115,14 +117,29 @@ impl Host for PythonHost {
         })
     }
 
+    fn add_module_folder(&self, folder: Option<&std::path::Path>) {
+        let _ = in_python(|py| self.0.call_method1(py, "add_module_folder", (folder,)));
+    }
+
+    fn strategy(&self, name: &str) -> Result<Arc<dyn StrategyMaker>> {
+        Ok(Arc::new(PythonStrategyMaker(in_python(|py| {
+            self.0.call_method1(py, "strategy", (name,))
+        })?)))
+    }
+
+    fn classifier(&self, name: &str) -> Result<Arc<dyn Classifier>> {
+        Ok(Arc::new(PythonClassifier(in_python(|py| {
+            self.0.call_method1(py, "classifier", (name,))
+        })?)))
+    }
+
     fn trainers(
         &self,
         settings: &CheckSettings,
         warnings: &mut Vec<Warning>,
     ) -> Result<(Box<dyn Trainers>, Value)> {
-        let mut table = json!(settings);
-        let folder = settings.config.as_deref().and_then(std::path::Path::parent);
-        table["config_folder"] = json!(folder.map(|folder| folder.to_string_lossy()));
+        self.add_module_folder(settings.config.as_deref().and_then(std::path::Path::parent));
+        let table = json!(settings);
         let pool = in_python(|py| self.0.call_method1(py, "trainers", (table.to_string(),)))?;
         // From here on, dropping this stops the workers.
         let mut trainers = PythonTrainers { pool, width: 1 };

@@ -4,8 +4,10 @@ mod commands;
 mod episodes;
 mod errors;
 mod exams;
+mod extensions;
 mod host;
 mod runner;
+mod statistics;
 mod trainers;
 mod wire;
 
@@ -13,12 +15,16 @@ mod wire;
 mod native {
     #[pymodule_export]
     use crate::commands::{
-        execute, export, main, report_html, runs_natively, stored_summary, write_report,
+        execute, export, main, report_html, request, runs_natively, stored_summary, write_report,
     };
     #[pymodule_export]
     use crate::episodes::{Policy, Rules, Simulation, Trace, exit_with_parent};
     #[pymodule_export]
     use crate::exams::{Exam, Sitting};
+    #[pymodule_export]
+    use crate::extensions::SearchContext;
+    #[pymodule_export]
+    use crate::statistics::statistic;
     #[pymodule_export]
     use crate::trainers::{check_trainer, probe_names, stored_check};
 

@@ -3,7 +3,7 @@
 use crate::errors::{from_json, in_python, raise};
 use crate::host::PythonHost;
 use falter::trainer::{Check, CheckSettings, explain};
-use falter::{Group, Kept};
+use falter::{Findings, Group, Kept};
 use falter_core::{Error, Result, text};
 use falter_oracle::{Assignment, Outcome, Trainers, probe};
 use pyo3::prelude::*;
@@ -53,7 +53,7 @@ pub fn check_trainer(
         if config.is_some() {
             settings = settings.over_file(config.as_deref(), &host)?;
         }
-        Ok(Check::run(&CheckSettings { config, ..settings }, &host)?.out)
+        Ok(Check::run(&CheckSettings { config, ..settings }, &host)?.footer.out)
     };
     py.detach(work).map_err(raise)
 }
@@ -66,7 +66,7 @@ pub fn stored_check(folder: PathBuf) -> PyResult<(String, String)> {
     for (index, finding) in check.probes.iter().enumerate() {
         described["probes"][index]["message"] = explain(finding).into();
     }
-    Ok((described.to_string(), check.findings()))
+    Ok((described.to_string(), check.text()))
 }
 
 #[pyfunction]

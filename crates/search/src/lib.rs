@@ -1,9 +1,12 @@
 //! Strategies that choose scenarios, and the surrogates that guide them.
 
+pub mod fitting;
 mod guided;
 mod plain;
+pub mod published;
 pub mod surrogate;
 mod tree;
+pub mod tuning;
 
-pub use guided::{Guided, GuidedSettings};
+pub use guided::{Ablation, Guided, GuidedSettings};
 pub use plain::{Listed, Random};

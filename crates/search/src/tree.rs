@@ -2,6 +2,7 @@
 
 use falter_core::Rng;
 use falter_nn::Matrix;
+use serde::{Deserialize, Serialize};
 
 /// A node whose targets all lie this close together is a leaf.
 const SAME_TARGET: f32 = 0.01;
@@ -10,7 +11,8 @@ const MAX_DEPTH: u32 = 40;
 const ABREAST: usize = 8;
 
 /// A leaf is its own lower child and has an infinite threshold, so a walk may stay on it.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(from = "Saved", into = "Saved")]
 struct Node {
     feature: u32,
     threshold: f32,
@@ -19,6 +21,22 @@ struct Node {
     value: f32,
 }
 
+/// A node in a file, where a leaf has no threshold.
+type Saved = (u32, Option<f32>, u32, f32);
+
+impl From<Saved> for Node {
+    fn from((feature, threshold, lower, value): Saved) -> Self {
+        Self { feature, threshold: threshold.unwrap_or(f32::INFINITY), lower, value }
+    }
+}
+
+impl From<Node> for Saved {
+    fn from(Node { feature, threshold, lower, value }: Node) -> Self {
+        (feature, threshold.is_finite().then_some(threshold), lower, value)
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Tree(Vec<Node>);
 
 #[derive(Clone, Copy)]
@@ -131,6 +149,20 @@ impl Grower<'_> {
 }
 
 impl Tree {
+    /// Whether every walk ends in a leaf with a probability, on rows of this many numbers.
+    pub fn reads(&self, inputs: usize) -> bool {
+        let is_sound = |(place, node): (usize, &Node)| {
+            let lower = node.lower as usize;
+            let leads_on = if node.threshold == f32::INFINITY {
+                lower == place
+            } else {
+                lower > place && lower + 1 < self.0.len()
+            };
+            leads_on && (node.feature as usize) < inputs && (0.0..=1.001).contains(&node.value)
+        };
+        !self.0.is_empty() && self.0.iter().enumerate().all(is_sound)
+    }
+
     /// Hands over each row's number with the value of its leaf.
     #[inline]
     pub fn predict(&self, inputs: &Matrix, mut take: impl FnMut(usize, f32)) {

@@ -10,7 +10,7 @@ mod schema;
 mod tally;
 mod writer;
 
-pub use export::{Export, Format};
+pub use export::{Export, FORMULA_STARTS, Format};
 pub use files::{GivenScenario, read_history, read_scenarios};
 pub use probability::ScenarioRate;
 pub use reader::{Batch, Reader};

@@ -16,6 +16,11 @@ impl Space {
         Self { features: Some(features), ..self }
     }
 
+    /// The same space with no features, and with angles encoded as other numbers are.
+    pub fn plainly_encoded(self) -> Self {
+        Self { features: None, is_plainly_encoded: true, ..self }
+    }
+
     /// Numbers scaled to 0–1, angles as points on a circle, choices one-hot, and subsets as bits
     /// with their share of members. Then the environment's features.
     pub fn encode(&self, scenario: &Scenario) -> Vec<f32> {
@@ -26,7 +31,7 @@ impl Space {
                 Domain::Number(_) | Domain::Vector(_) => {
                     for (range, &value) in field.domain.ranges().iter().zip(slots) {
                         let position = range.position(value);
-                        if range.wraps {
+                        if range.wraps && !self.is_plainly_encoded {
                             let (sin, cos) = libm::sincosf((TAU * position) as f32);
                             code.extend([0.5 * cos, 0.5 * sin]);
                         } else {
@@ -63,7 +68,10 @@ impl Space {
                     weights.push(1.0);
                 }
                 other => {
-                    let count = other.ranges().iter().map(|range| 1 + usize::from(range.wraps));
+                    let count = other
+                        .ranges()
+                        .iter()
+                        .map(|range| 1 + usize::from(range.wraps && !self.is_plainly_encoded));
                     weights.extend(vec![1.0; count.sum()]);
                 }
             }

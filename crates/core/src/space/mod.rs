@@ -47,6 +47,7 @@ pub struct Space {
     fields: Vec<Field>,
     constraints: Vec<Constraint>,
     features: Option<Features>,
+    is_plainly_encoded: bool,
 }
 
 impl Space {

@@ -44,6 +44,8 @@ pub struct Archive {
     pub kinds: Vec<Kind>,
     pub catalogue: Catalogue,
     pub failure_count: u64,
+    /// Whether every failure is worth the same.
+    pub ignores_kinds: bool,
     /// A moving average of the share of failures whose kind was already known.
     pub staleness: f32,
     kind_numbers: HashMap<String, usize>,
@@ -194,7 +196,10 @@ impl Archive {
 
     /// How often a failure's kind has been seen.
     pub fn count(&self, failure: &Known) -> f32 {
-        failure.kind.map_or(1.0, |kind| self.kinds[kind].count as f32)
+        failure
+            .kind
+            .filter(|_| !self.ignores_kinds)
+            .map_or(1.0, |kind| self.kinds[kind].count as f32)
     }
 }
 

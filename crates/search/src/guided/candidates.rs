@@ -32,8 +32,10 @@ impl<'a> Breeder<'a> {
     pub fn new(space: &'a Space, archive: &'a Archive, rng: &mut Rng) -> Self {
         let kinds = archive.some_kinds(PARENT_KINDS, rng);
         // Rare kinds that have not been tried much lie at the edge of what is known.
-        let promise =
-            |kind: &&Kind| libm::pow(f64::from(kind.count), -0.8) / (1.0 + f64::from(kind.tries));
+        let promise = |kind: &&Kind| match archive.ignores_kinds {
+            true => f64::from(kind.count),
+            false => libm::pow(f64::from(kind.count), -0.8) / (1.0 + f64::from(kind.tries)),
+        };
         let (found, past) = (kinds.len() as f64, archive.past_failures.len() as f64);
         let sources = [
             0.07,

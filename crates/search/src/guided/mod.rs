@@ -12,7 +12,8 @@ mod screening;
 mod selection;
 
 use crate::Random;
-use crate::surrogate::Model;
+use crate::fitting::{Fitted, Learner};
+use crate::surrogate::{Classifier, Model, Surrogate};
 use archive::Archive;
 use candidates::{Breeder, Candidate};
 use falter_core::{
@@ -31,6 +32,8 @@ use std::time::Instant;
 const OPENING: usize = 16;
 /// A batch is chosen in groups of up to this many trials, each from its own candidates.
 const GROUP: usize = 48;
+/// The episodes of an imagined history, and its failures.
+const IMAGINED: (usize, usize) = (8000, 120);
 
 #[derive(Clone, Debug, Default)]
 pub struct GuidedSettings {
@@ -40,7 +43,19 @@ pub struct GuidedSettings {
     pub batch: Option<usize>,
 }
 
+/// Parts of the strategy to leave out, to measure what each is worth.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Ablation {
+    /// The surrogate is fitted once, and never again.
+    pub frozen: bool,
+    /// It seeks any failure, and not new kinds.
+    pub greedy: bool,
+}
+
 pub struct Guided {
+    learner: Learner,
+    /// The first surrogate, where that is kept.
+    frozen: Option<Option<Arc<dyn Surrogate>>>,
     space: Space,
     settings: GuidedSettings,
     pool: Arc<ThreadPool>,
@@ -60,7 +75,45 @@ impl Guided {
         let history = if space.is_only_a_seed() { &[] } else { history };
         let archive =
             Archive::with_history(&space, history, &mut Rng::new(settings.seed, Stream::Memory, 0));
-        Self { space, settings, pool, archive, pace: Pace::default(), screened: 0 }
+        let learner = Learner::Native(settings.model);
+        Self {
+            learner,
+            frozen: None,
+            space,
+            settings,
+            pool,
+            archive,
+            pace: Pace::default(),
+            screened: 0,
+        }
+    }
+
+    /// Refits the user's classifier in place of the model.
+    pub fn with_classifier(self, classifier: Arc<dyn Classifier>) -> Self {
+        Self { learner: Learner::Foreign(classifier), ..self }
+    }
+
+    pub fn without(mut self, ablation: Ablation) -> Self {
+        (self.frozen, self.archive.ignores_kinds) =
+            (ablation.frozen.then_some(None), ablation.greedy);
+        self
+    }
+
+    /// A history that says what a fitted surrogate believes: random scenarios, of which those that it
+    /// ranks highest have failed.
+    pub fn imagined_history(space: &Space, fitted: &Fitted, seed: u64) -> Result<Vec<PastEpisode>> {
+        let mut rng = Rng::new(seed, Stream::Memory, 1);
+        let scenarios =
+            (0..IMAGINED.0).map(|_| space.sample(&mut rng)).collect::<Result<Vec<_>>>()?;
+        let mut ranked: Vec<_> =
+            fitted.probabilities(space, &scenarios)?.into_iter().zip(scenarios).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let past = |(rank, (_, scenario))| PastEpisode {
+            scenario,
+            failed: rank < IMAGINED.1,
+            progress: None,
+        };
+        Ok(ranked.into_iter().enumerate().map(past).collect())
     }
 
     /// Mutants that are run as they come, where ranking would cost more than running.
@@ -82,11 +135,17 @@ impl Guided {
     ) -> Result<Option<Vec<Candidate>>> {
         let (space, archive, pool, started) =
             (&self.space, &self.archive, &self.pool, Instant::now());
-        let Some(selector) =
-            pool.install(|| Selector::fit(space, archive, self.settings.model, rng))
-        else {
+        let fit = |examples: &_, seed| match (&self.frozen, &self.learner) {
+            (Some(Some(first)), _) => Ok(first.clone()),
+            (_, Learner::Native(model)) => Ok(model.fit(examples, seed).into()),
+            (_, Learner::Foreign(classifier)) => classifier.fit(examples, seed).map(Arc::from),
+        };
+        let Some(selector) = pool.install(|| Selector::fit(space, archive, fit, rng))? else {
             return Ok(None);
         };
+        if let Some(first) = &mut self.frozen {
+            *first = Some(selector.surrogate.clone());
+        }
         let (refit, groups) = (started.elapsed(), count.div_ceil(GROUP));
         let (each, share) = (candidates.div_ceil(groups), |group: usize| (count + group) / groups);
         let picked: Vec<Vec<Candidate>> = if space.is_only_a_seed() {
@@ -109,6 +168,7 @@ impl Guided {
             };
             pool.install(|| (0..groups).into_par_iter().map(pick).collect::<Result<_>>())?
         };
+        selector.surrogate.soundness()?;
         let ranking = (started.elapsed() - refit).as_secs_f64();
         self.pace =
             Pace { refit: refit.as_secs_f64(), candidate: ranking / (groups * each) as f64 };

@@ -8,8 +8,9 @@ use super::combinations::Forecast;
 use super::lessons::{examples, matrix};
 use super::novelty::Novelty;
 use super::{coding, screening};
-use crate::surrogate::{Model, Surrogate};
+use crate::surrogate::{Examples, Surrogate};
 use falter_core::{Result, Rng, Space};
+use std::sync::Arc;
 
 /// How many failures a refit reads.
 const FAILURES_READ: usize = 1536;
@@ -38,7 +39,7 @@ impl Scored {
 
 pub struct Selector<'a> {
     archive: &'a Archive,
-    surrogate: Box<dyn Surrogate>,
+    pub surrogate: Arc<dyn Surrogate>,
     novelty: Novelty,
     forecast: Forecast<'a>,
     /// How many leading numbers of a code the models read.
@@ -48,23 +49,30 @@ pub struct Selector<'a> {
 
 impl<'a> Selector<'a> {
     /// `None` while there is nothing to learn from.
-    pub fn fit(space: &Space, archive: &'a Archive, model: Model, rng: &mut Rng) -> Option<Self> {
+    pub fn fit(
+        space: &Space,
+        archive: &'a Archive,
+        fit: impl Fn(&Examples, u64) -> Result<Arc<dyn Surrogate>>,
+        rng: &mut Rng,
+    ) -> Result<Option<Self>> {
         let failures = archive.some_failures(FAILURES_READ, rng);
         let (weights, inputs) = if space.is_only_a_seed() {
             screening::weights(archive)
         } else {
             coding::weights(space)
         };
-        let examples = examples(archive, &failures, inputs).filter(|_| inputs > 0)?;
+        let Some(examples) = examples(archive, &failures, inputs).filter(|_| inputs > 0) else {
+            return Ok(None);
+        };
         let freshness = if archive.has_failures() { 1.0 - archive.staleness } else { 0.0 };
-        Some(Self {
+        Ok(Some(Self {
             archive,
-            surrogate: model.fit(&examples, rng.bits()),
+            surrogate: fit(&examples, rng.bits())?,
             novelty: Novelty::new(&failures, &archive.dead_ends().collect::<Vec<_>>(), &weights),
             forecast: Forecast::fit(archive, &failures, inputs, rng.bits()),
             inputs,
             greed: GREED[0] + freshness * (GREED[1] - GREED[0]),
-        })
+        }))
     }
 
     /// Drops the candidates that have been run.
@@ -80,6 +88,9 @@ impl<'a> Selector<'a> {
             // Doubt is a reason to look.
             let hope =
                 predictions[row].probability + predictions[row].uncertainty.unwrap_or(0.0) + 1e-4;
+            if self.archive.ignores_kinds {
+                return Scored { candidate, place: Vec::new(), promise: hope, distance: 0.0 };
+            }
             let promise = libm::powf(hope, self.greed) * (SURPRISE + unseen[row]);
             Scored { candidate, place: places.row(row).to_vec(), promise, distance: distances[row] }
         };

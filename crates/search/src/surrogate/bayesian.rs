@@ -7,11 +7,12 @@ use falter_core::{Rng, Stream};
 use falter_nn::{Adam, Mlp, exp};
 
 /// A prediction averages this many sampled networks.
-const SAMPLES: usize = 30;
+pub const SAMPLES: usize = 30;
 const INITIAL_LOG_SIGMA: f32 = -4.0;
 /// log σ has further to go than μ, so it learns this many times faster.
 const SIGMA_HASTE: f32 = 2.0;
 
+#[derive(Clone)]
 struct Posterior {
     mean: Mlp,
     log_sigma: Mlp,
@@ -63,40 +64,61 @@ impl Posterior {
     }
 }
 
+/// A posterior in training.
+#[derive(Clone)]
+pub struct Variational {
+    posterior: Posterior,
+    optimisers: [Adam; 2],
+    /// Room for a sampled network, and the gradients of μ and log σ.
+    scratch: [Mlp; 3],
+}
+
+impl Variational {
+    pub fn new(widths: &[usize], rng: &mut Rng) -> Self {
+        let zeros = Mlp::zeros(widths);
+        let mut posterior =
+            Posterior { mean: Mlp::random(widths, || rng.unit() as f32), log_sigma: zeros.clone() };
+        posterior
+            .log_sigma
+            .parameters_mut()
+            .for_each(|matrix| matrix.padded_mut().fill(INITIAL_LOG_SIGMA));
+        Self {
+            posterior,
+            optimisers: [0; 2].map(|_| Adam::new(&zeros, 0.0)),
+            scratch: [0; 3].map(|_| zeros.clone()),
+        }
+    }
+
+    /// Learns from the next minibatch, at these rates for μ and log σ.
+    pub fn step(&mut self, batches: &mut Minibatches, rates: [f32; 2], rng: &mut Rng) {
+        let ([mean_adam, sigma_adam], [sampled, of_mean, of_log_sigma]) =
+            (&mut self.optimisers, &mut self.scratch);
+        [mean_adam.rate, sigma_adam.rate] = rates;
+        self.posterior.sample(sampled, rng);
+        batches.gradient(sampled, of_mean, rng);
+        self.posterior.gradients(sampled, (batches.count() as f32).recip(), of_mean, of_log_sigma);
+        mean_adam.step(&mut self.posterior.mean, of_mean);
+        sigma_adam.step(&mut self.posterior.log_sigma, of_log_sigma);
+    }
+
+    pub fn draw(&self, count: usize, rng: &mut Rng) -> Vec<Mlp> {
+        let mut networks = vec![self.scratch[0].clone(); count];
+        networks.iter_mut().for_each(|network| self.posterior.sample(network, rng));
+        networks
+    }
+}
+
 pub fn fit(examples: &Examples, schedule: &Schedule, seed: u64) -> Committee {
     let scaler = Scaler::fit(&examples.inputs);
-    let (scaled, widths) =
-        (scaler.apply(&examples.inputs), schedule.widths(examples.inputs.columns()));
-    let (mut rng, zeros) = (Rng::new(seed, Stream::Surrogate, 0), Mlp::zeros(&widths));
-    let mut posterior =
-        Posterior { mean: Mlp::random(&widths, || rng.unit() as f32), log_sigma: zeros.clone() };
-    posterior
-        .log_sigma
-        .parameters_mut()
-        .for_each(|matrix| matrix.padded_mut().fill(INITIAL_LOG_SIGMA));
-    let [mut sampled, mut of_mean, mut of_log_sigma] = [0; 3].map(|_| zeros.clone());
-    let [mut mean_adam, mut sigma_adam] = [0; 2].map(|_| Adam::new(&zeros, schedule.rate));
+    let (scaled, mut rng) = (scaler.apply(&examples.inputs), Rng::new(seed, Stream::Surrogate, 0));
+    let mut variational = Variational::new(&schedule.widths(examples.inputs.columns()), &mut rng);
     let mut batches = Minibatches::new(examples, &scaled, schedule.batch);
     // The prior guards against overfitting, so few examples get as many steps as many do.
     for step in 0..schedule.max_steps {
-        mean_adam.rate = schedule.rate_at(step, schedule.max_steps);
-        sigma_adam.rate = SIGMA_HASTE * mean_adam.rate;
-        posterior.sample(&mut sampled, &mut rng);
-        batches.gradient(&sampled, &mut of_mean, &mut rng);
-        posterior.gradients(
-            &sampled,
-            (scaled.rows() as f32).recip(),
-            &mut of_mean,
-            &mut of_log_sigma,
-        );
-        mean_adam.step(&mut posterior.mean, &of_mean);
-        sigma_adam.step(&mut posterior.log_sigma, &of_log_sigma);
+        let rate = schedule.rate_at(step, schedule.max_steps);
+        variational.step(&mut batches, [rate, SIGMA_HASTE * rate], &mut rng);
     }
-    let draw = |_| {
-        posterior.sample(&mut sampled, &mut rng);
-        sampled.clone()
-    };
-    Committee { networks: (0..SAMPLES).map(draw).collect(), scaler }
+    Committee { networks: variational.draw(SAMPLES, &mut rng), scaler }
 }
 
 #[cfg(test)]

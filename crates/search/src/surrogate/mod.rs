@@ -1,12 +1,13 @@
 //! Models that predict, from a scenario's encoding, whether the agent will fail.
 
-mod bayesian;
-mod network;
-mod training;
-mod trees;
+pub(crate) mod bayesian;
+pub(crate) mod network;
+pub(crate) mod training;
+pub(crate) mod trees;
 
 pub use training::Schedule;
 
+use falter_core::Result;
 use falter_nn::Matrix;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +29,21 @@ pub struct Prediction {
 /// A fitted model. A row's prediction does not depend on the other rows.
 pub trait Surrogate: Send + Sync {
     fn predict(&self, inputs: &Matrix) -> Vec<Prediction>;
+
+    /// The probability's gradient at each row, where the model has one.
+    fn gradients(&self, _inputs: &Matrix) -> Option<Matrix> {
+        None
+    }
+
+    /// The error that an earlier prediction met. Only a user's model can meet one.
+    fn soundness(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A user's way of fitting a surrogate.
+pub trait Classifier: Send + Sync {
+    fn fit(&self, examples: &Examples, seed: u64) -> Result<Box<dyn Surrogate>>;
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -44,6 +60,8 @@ pub enum Model {
 }
 
 impl Model {
+    pub const NAMES: [&str; 4] = ["trees", "mlp", "bnn", "ensemble"];
+
     /// Fits from scratch, on the current rayon pool. The seed fixes the result.
     pub fn fit(self, examples: &Examples, seed: u64) -> Box<dyn Surrogate> {
         let schedule = Schedule::default();

@@ -3,6 +3,7 @@
 use super::Examples;
 use falter_core::Rng;
 use falter_nn::{Matrix, Mlp, Tape, sigmoid};
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug)]
 pub struct Schedule {
@@ -36,9 +37,15 @@ impl Schedule {
 }
 
 /// Gives each input mean 0 and variance 1.
-pub struct Scaler(Vec<(f32, f32)>);
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Scaler(pub Vec<(f32, f32)>);
 
 impl Scaler {
+    /// One that changes nothing.
+    pub fn identity(inputs: usize) -> Self {
+        Self(vec![(0.0, 1.0); inputs])
+    }
+
     pub fn fit(inputs: &Matrix) -> Self {
         let moments = |column: usize| {
             let values = || (0..inputs.rows()).map(move |row| f64::from(inputs.row(row)[column]));
@@ -64,10 +71,10 @@ pub struct Minibatches<'a> {
     scaled: &'a Matrix,
     size: usize,
     order: Vec<usize>,
-    taken: usize,
+    /// The part of `order` that is the current minibatch.
+    batch: std::ops::Range<usize>,
     mean_weight: f32,
     inputs: Matrix,
-    slopes: Matrix,
     tape: Tape,
 }
 
@@ -75,39 +82,55 @@ impl<'a> Minibatches<'a> {
     pub fn new(examples: &'a Examples, scaled: &'a Matrix, size: usize) -> Self {
         let count = examples.targets.len();
         let mean_weight = examples.weights.iter().sum::<f32>() / count as f32;
-        let (inputs, slopes, tape) = Default::default();
+        let (inputs, tape) = Default::default();
         Self {
             examples,
             scaled,
             size,
             order: (0..count).collect(),
-            taken: count,
+            batch: count..count,
             mean_weight,
             inputs,
-            slopes,
             tape,
         }
     }
 
-    /// Writes the gradient of the mean weighted cross-entropy on the next minibatch.
-    pub fn gradient(&mut self, network: &Mlp, gradient: &mut Mlp, rng: &mut Rng) {
-        if self.taken == self.order.len() {
+    pub fn count(&self) -> usize {
+        self.order.len()
+    }
+
+    /// Moves on to the next minibatch.
+    pub fn advance(&mut self, rng: &mut Rng) {
+        if self.batch.end == self.order.len() {
             rng.shuffle(&mut self.order);
-            self.taken = 0;
+            self.batch.end = 0;
         }
-        let rows = &self.order[self.taken..self.order.len().min(self.taken + self.size)];
-        self.taken += rows.len();
-        self.inputs.reshape(rows.len(), self.scaled.columns());
-        self.slopes.reshape(rows.len(), 1);
-        for (place, &row) in rows.iter().enumerate() {
+        self.batch = self.batch.end..self.order.len().min(self.batch.end + self.size);
+        self.inputs.reshape(self.batch.len(), self.scaled.columns());
+        for (place, &row) in self.order[self.batch.clone()].iter().enumerate() {
             self.inputs.row_mut(place).copy_from_slice(self.scaled.row(row));
         }
-        let logits = network.forward(&self.inputs, &mut self.tape);
-        for (place, &row) in rows.iter().enumerate() {
-            let share = self.examples.weights[row] / (self.mean_weight * rows.len() as f32);
-            self.slopes.row_mut(place)[0] =
-                share * (sigmoid(logits.row(place)[0]) - self.examples.targets[row]);
-        }
-        network.backward(&self.inputs, &self.slopes, &mut self.tape, gradient);
+    }
+
+    pub fn inputs(&self) -> &Matrix {
+        &self.inputs
+    }
+
+    /// The gradient of the minibatch's mean weighted cross-entropy, at its logits.
+    pub fn slopes(&self, logits: &Matrix) -> Matrix {
+        let rows = &self.order[self.batch.clone()];
+        Matrix::from_fn(rows.len(), 1, |place, _| {
+            let share = self.examples.weights[rows[place]] / (self.mean_weight * rows.len() as f32);
+            share * (sigmoid(logits.row(place)[0]) - self.examples.targets[rows[place]])
+        })
+    }
+
+    /// Writes that loss's gradient on the next minibatch.
+    pub fn gradient(&mut self, network: &Mlp, gradient: &mut Mlp, rng: &mut Rng) {
+        self.advance(rng);
+        let mut tape = std::mem::take(&mut self.tape);
+        let slopes = self.slopes(network.forward(&self.inputs, &mut tape));
+        network.backward(&self.inputs, &slopes, &mut tape, gradient);
+        self.tape = tape;
     }
 }

@@ -5,13 +5,27 @@ use crate::tree::{Growth, Member, Tree};
 use falter_core::{Rng, Stream};
 use falter_nn::Matrix;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 const TREES: u64 = 40;
 
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Forest(Vec<Tree>);
 
 impl Forest {
     pub fn fit(examples: &Examples, seed: u64) -> Self {
+        let mut forest = Self::default();
+        forest.grow(examples, TREES, seed);
+        forest
+    }
+
+    /// Whether it is whole, and reads no more than this many numbers.
+    pub fn reads(&self, inputs: usize) -> bool {
+        !self.0.is_empty() && self.0.iter().all(|tree| tree.reads(inputs))
+    }
+
+    /// Adds trees.
+    pub fn grow(&mut self, examples: &Examples, count: u64, seed: u64) {
         let mut columns = Matrix::default();
         examples.inputs.transpose_into(&mut columns);
         let tries = columns.rows().div_ceil(5).clamp(3, 24);
@@ -28,7 +42,7 @@ impl Forest {
                 Rng::new(seed, Stream::Surrogate, tree),
             )
         };
-        Self((0..TREES).into_par_iter().map(grow).collect())
+        self.0.par_extend((0..count).into_par_iter().map(grow));
     }
 }
 

@@ -1,0 +1,43 @@
+"""Times whole `check-trainer` commands, beside the time that importing their libraries takes."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from common import PACKAGE
+
+TRAINERS = [
+    "ppo",
+    "a2c",
+    "dqn",
+    "sac",
+    "td3",
+    "faults:ppo_time_outs_terminal",
+    "faults:td3_max_of_critics",
+]
+# PyTorch imports its compiler with the first optimiser.
+IMPORTS = "import stable_baselines3, torch._dynamo, os; os._exit(0)"
+
+
+def timed(command: list[str]) -> tuple[float, str]:
+    with tempfile.TemporaryDirectory() as folder:
+        started, variables = (
+            time.perf_counter(),
+            os.environ | {"PYTHONPATH": str(Path(__file__).parent)},
+        )
+        done = subprocess.run(
+            command, cwd=folder, env=variables, stdout=subprocess.PIPE, check=False
+        )
+        return time.perf_counter() - started, done.stdout.decode()
+
+
+if __name__ == "__main__":
+    print(f"imports alone: {timed([sys.executable, '-c', IMPORTS])[0]:.1f} s")
+    for trainer in TRAINERS:
+        flags = ["--trainer", f"sb3:{trainer}", "--seed", "50000", "--json"]
+        seconds, printed = timed([*PACKAGE, "check-trainer", *flags])
+        print(f"{trainer}: {json.loads(printed)['verdict']} in {seconds:.1f} s", flush=True)

@@ -1,0 +1,155 @@
+//! Strategies and classifiers that users write in Python.
+
+use crate::errors::{from_json, in_python, raise};
+use falter::{Ground, StrategyMaker};
+use falter_core::{
+    Episode, Error, Purpose, Request, Result, Rng, Runner, Space, Strategy, Stream, Trial,
+    episode_seed,
+};
+use falter_nn::Matrix;
+use falter_search::surrogate::{Classifier, Examples, Prediction, Surrogate};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use serde_json::{Value, json};
+use std::sync::OnceLock;
+
+/// The space, as a user's strategy may use it. Scenarios cross as JSON.
+#[pyclass(module = "falter._native")]
+pub struct SearchContext {
+    space: Space,
+    rng: Rng,
+}
+
+#[pymethods]
+impl SearchContext {
+    fn sample(&mut self) -> PyResult<String> {
+        self.space
+            .sample(&mut self.rng)
+            .map(|scenario| self.space.to_json(&scenario).to_string())
+            .map_err(raise)
+    }
+
+    fn mutate(&mut self, scenario: &str, reach: f64) -> PyResult<String> {
+        let mut mutate = || {
+            let parent = self.space.parse(&from_json(scenario)?)?;
+            let child = self.space.mutate(&parent, reach, &mut self.rng)?;
+            Ok(self.space.to_json(&child.unwrap_or(parent)).to_string())
+        };
+        mutate().map_err(raise)
+    }
+
+    fn encode(&self, scenario: &str) -> PyResult<Vec<f32>> {
+        from_json(scenario)
+            .and_then(|value| self.space.parse(&value))
+            .map(|scenario| self.space.encode(&scenario))
+            .map_err(raise)
+    }
+}
+
+/// Wraps a `falter._extensions.StrategyMaker`.
+pub struct PythonStrategyMaker(pub Py<PyAny>);
+
+impl StrategyMaker for PythonStrategyMaker {
+    fn make(&self, ground: &Ground, seed: u64) -> Result<Box<dyn Strategy>> {
+        let space = ground.space.clone();
+        let history = ground.history.iter().map(|past| json!({"scenario": space.show(&past.scenario), "failed": past.failed, "progress": past.progress}));
+        let history = history.collect::<Value>().to_string();
+        let context =
+            SearchContext { space: space.clone(), rng: Rng::new(seed, Stream::Search, 0) };
+        let strategy = in_python(|py| self.0.call_method1(py, "make", (context, seed, history)))?;
+        Ok(Box::new(PythonStrategy { strategy, space, seed, told: Vec::new() }))
+    }
+}
+
+struct PythonStrategy {
+    strategy: Py<PyAny>,
+    space: Space,
+    seed: u64,
+    /// Episodes wait for the next `ask`, which can report an error.
+    told: Vec<Value>,
+}
+
+impl Strategy for PythonStrategy {
+    fn ask(&mut self, request: &Request, _: &mut dyn Runner) -> Result<Vec<Trial>> {
+        let told = Value::from(std::mem::take(&mut self.told)).to_string();
+        let asked: Vec<String> = in_python(|py| {
+            self.strategy.call_method1(py, "turn", (told, request.limit))?.extract(py)
+        })?;
+        let trial = |(scenario, number): (&String, u64)| {
+            let scenario = self
+                .space
+                .parse(&from_json(scenario)?)
+                .map_err(|cause| cause.at("a scenario that the strategy asked for"))?;
+            let seed = self.space.seed_or(&scenario, episode_seed(self.seed, number));
+            Ok(Trial::new(scenario, seed, Purpose::Search))
+        };
+        asked.iter().zip(request.first_index..).map(trial).collect()
+    }
+
+    fn tell(&mut self, episodes: &[Episode]) {
+        self.told.extend(episodes.iter().map(|Episode { trial, rollout, .. }| {
+            json!({
+                "scenario": self.space.show(&trial.scenario),
+                "verdict": rollout.verdict.name(),
+                "failed": rollout.failed(),
+                "kind": rollout.kind,
+                "margin": rollout.margin,
+                "steps": rollout.steps,
+                "return": rollout.total_reward,
+            })
+        }));
+    }
+}
+
+/// A matrix's float32 bytes, with its number of columns.
+fn packed<'py>(py: Python<'py>, matrix: &Matrix) -> (Bound<'py, PyBytes>, usize) {
+    let bytes: Vec<u8> = (0..matrix.rows())
+        .flat_map(|row| matrix.row(row))
+        .flat_map(|value| value.to_ne_bytes())
+        .collect();
+    (PyBytes::new(py, &bytes), matrix.columns())
+}
+
+/// Wraps a `falter._extensions.Classifier`.
+pub struct PythonClassifier(pub Py<PyAny>);
+
+impl Classifier for PythonClassifier {
+    fn fit(
+        &self,
+        Examples { inputs, targets, weights }: &Examples,
+        seed: u64,
+    ) -> Result<Box<dyn Surrogate>> {
+        let predict = in_python(|py| {
+            self.0.call_method1(py, "fit", (packed(py, inputs), targets, weights, seed))
+        })?;
+        Ok(Box::new(PythonSurrogate { predict, error: OnceLock::new() }))
+    }
+}
+
+struct PythonSurrogate {
+    predict: Py<PyAny>,
+    error: OnceLock<Error>,
+}
+
+impl Surrogate for PythonSurrogate {
+    fn predict(&self, inputs: &Matrix) -> Vec<Prediction> {
+        let probabilities =
+            in_python(|py| self.predict.call1(py, (packed(py, inputs),))?.extract(py));
+        let probabilities: Vec<f32> = probabilities.unwrap_or_else(|error| {
+            let _ = self.error.set(error);
+            vec![0.0; inputs.rows()]
+        });
+        probabilities
+            .into_iter()
+            .map(|probability| Prediction { probability, uncertainty: None })
+            .collect()
+    }
+
+    fn soundness(&self) -> Result<()> {
+        match self.error.get() {
+            None => Ok(()),
+            Some(Error::Interrupted) => Err(Error::Interrupted),
+            Some(error) => Err(Error::Broken(error.to_string())),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+"""Calls users' strategies and classifiers for the Rust side."""
+
+import contextlib
+import copy
+import inspect
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from falter import _native
+from falter._plain import describe_error, to_json
+from falter._seeding import seed_globals
+from falter.errors import BrokenError, InputError
+from falter.strategies import Search
+
+# A matrix's float32 bytes, and its number of columns.
+Packed = tuple[bytes, int]
+# Under a time limit there is no budget to bound a batch.
+_MAX_BATCH = 10_000
+
+
+@contextlib.contextmanager
+def blaming(what: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise BrokenError(f"the {what} broke:\n{describe_error(error)}") from None
+
+
+class StrategyMaker:
+    def __init__(self, factory: Callable[[Search], Any]) -> None:
+        self._factory = factory
+
+    def make(self, context: _native.SearchContext, seed: int, history: str) -> "Strategy":
+        seed_globals(seed)
+        with blaming("strategy"):
+            return Strategy(self._factory(Search(context, seed, history)))
+
+
+class Strategy:
+    def __init__(self, own: Any) -> None:
+        self._own = own
+
+    def turn(self, told: str, limit: int) -> list[str]:
+        """Tells it the last batch, and asks for the next."""
+        limit = min(limit, _MAX_BATCH)
+        with blaming("strategy"):
+            if episodes := json.loads(told):
+                self._own.tell(episodes)
+            asked = self._own.ask(limit)
+            scenarios = [asked] if isinstance(asked, Mapping) else list(islice(asked, limit))
+            if not scenarios:
+                raise ValueError("ask must give at least one scenario")
+        return [
+            to_json(scenario, "a scenario that the strategy asked for") for scenario in scenarios
+        ]
+
+
+class Classifier:
+    """`given` is an unfitted scikit-learn classifier, or a function that makes one."""
+
+    def __init__(self, given: Any) -> None:
+        with blaming("classifier"):
+            is_made = hasattr(given, "fit") and not isinstance(given, type)
+            self._blank = given if is_made else given()
+        scores = ("predict_proba", "decision_function", "predict")
+        self._method = next((name for name in scores if hasattr(self._blank, name)), "")
+        if not (self._method and hasattr(self._blank, "fit")):
+            raise InputError(f"{self._blank!r} is no classifier: it needs fit and predict_proba")
+
+    def fit(
+        self, packed: Packed, targets: Sequence[float], weights: Sequence[float], seed: int
+    ) -> Callable[[Packed], list[float]]:
+        seed_globals(seed)
+        # A target between 0 and 1 is part failure and part pass.
+        shares = np.concatenate(
+            [np.multiply(weights, targets), np.multiply(weights, np.subtract(1, targets))]
+        )
+        rows = np.flatnonzero(shares > 1e-3)
+        with blaming("classifier"):
+            model, options = copy.deepcopy(self._blank), {}
+            if np.ptp(shares[rows]) > 0:
+                if "sample_weight" in inspect.signature(model.fit).parameters:
+                    options["sample_weight"] = shares[rows]
+                else:
+                    rows = np.random.choice(len(shares), len(targets), p=shares / shares.sum())
+                    # A rare class must not vanish from the draw.
+                    rows[:2] = np.argmax(shares.reshape(2, -1), axis=1) + np.array(
+                        [0, len(targets)]
+                    )
+            model.fit(
+                _unpacked(packed)[rows % len(targets)], (rows < len(targets)).astype(int), **options
+            )
+
+        def predict(inputs: Packed) -> list[float]:
+            matrix = _unpacked(inputs)
+            if not len(matrix):
+                return []
+            with blaming("classifier"):
+                scores = np.asarray(getattr(model, self._method)(matrix), float)
+                scores = scores.reshape(len(matrix), -1)[:, -1]
+                if self._method == "decision_function":
+                    scores = 0.5 + np.tanh(scores / 2) / 2
+                if not ((scores >= 0) & (scores <= 1)).all():
+                    raise ValueError("a predicted probability is NaN, or not from 0 to 1")
+            return list(scores.tolist())
+
+        return predict
+
+
+def _unpacked(packed: Packed) -> Any:
+    return np.frombuffer(packed[0], np.float32).reshape(-1, packed[1]).astype(float)

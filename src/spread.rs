@@ -1,0 +1,106 @@
+//! Runs many jobs at once. Their episodes go through one runner, on the caller's thread.
+
+use crate::Host;
+use crate::progress::Progress;
+use falter_core::{Error, Result, Rollout, Runner, Trial};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::time::Duration;
+
+type Errand = Box<dyn FnOnce(&mut dyn Runner) + Send>;
+
+/// A job's way to the runner.
+struct Proxy(Sender<Errand>);
+
+impl Proxy {
+    fn ask<T: Send + 'static>(
+        &self,
+        trials: &[Trial],
+        errand: fn(&mut dyn Runner, &[Trial]) -> Result<T>,
+    ) -> Result<T> {
+        let ((reply, answer), trials) = (mpsc::channel(), trials.to_vec());
+        let _ = self.0.send(Box::new(move |runner| drop(reply.send(errand(runner, &trials)))));
+        // An errand is dropped once the jobs are told to stop.
+        answer.recv().unwrap_or(Err(Error::Interrupted))
+    }
+}
+
+impl Runner for Proxy {
+    fn run(&mut self, trials: &[Trial]) -> Result<Vec<Rollout>> {
+        self.ask(trials, |runner, trials| runner.run(trials))
+    }
+
+    fn width(&self) -> usize {
+        1
+    }
+
+    fn screen(&mut self, trials: &[Trial]) -> Result<Vec<Option<Vec<f32>>>> {
+        self.ask(trials, |runner, trials| runner.screen(trials))
+    }
+}
+
+pub struct Spread<'a> {
+    pub threads: usize,
+    pub host: &'a dyn Host,
+    /// `None` where the jobs run no episodes.
+    pub runner: Option<Box<dyn Runner>>,
+}
+
+impl Spread<'_> {
+    /// Each job's result, in order. `noun` names the jobs in the progress bar.
+    pub fn map<J: Sync, T: Send>(
+        &mut self,
+        noun: &str,
+        jobs: &[J],
+        work: impl Fn(&J, &mut dyn Runner) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let (taken, done, stop) =
+            (AtomicUsize::new(0), AtomicUsize::new(0), AtomicBool::new(false));
+        let ((sender, errands), bar, mut polled) = (mpsc::channel(), Progress::new(), Ok(()));
+        let take_jobs = |mut proxy: Proxy| {
+            let mut results = Vec::new();
+            while !stop.load(Relaxed) {
+                let index = taken.fetch_add(1, Relaxed);
+                let Some(job) = jobs.get(index) else { break };
+                let result = work(job, &mut proxy);
+                stop.fetch_or(result.is_err(), Relaxed);
+                done.fetch_add(1, Relaxed);
+                results.push((index, result));
+            }
+            results
+        };
+        let mut results: Vec<_> = std::thread::scope(|scope| {
+            let proxies: Vec<_> =
+                (0..self.threads.min(jobs.len())).map(|_| Proxy(sender.clone())).collect();
+            drop(sender);
+            let threads: Vec<_> =
+                proxies.into_iter().map(|proxy| scope.spawn(|| take_jobs(proxy))).collect();
+            loop {
+                match (errands.recv_timeout(Duration::from_millis(100)), &mut self.runner) {
+                    (Err(RecvTimeoutError::Disconnected), _) => break,
+                    (Ok(errand), Some(runner)) if !stop.load(Relaxed) => errand(runner.as_mut()),
+                    _ => {}
+                }
+                if polled.is_ok() {
+                    polled = self.host.poll();
+                    stop.fetch_or(polled.is_err(), Relaxed);
+                }
+                let done = done.load(Relaxed);
+                bar.set(
+                    done as f64 / jobs.len() as f64,
+                    format!("{done} of {} {noun}", jobs.len()),
+                );
+            }
+            threads
+                .into_iter()
+                .flat_map(|thread| {
+                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                })
+                .collect()
+        });
+        polled?;
+        // A true error comes before those of the jobs that it stopped.
+        results.sort_by_key(|(index, result)| (matches!(result, Err(Error::Interrupted)), *index));
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+}
