@@ -11,7 +11,7 @@ from sklearn.datasets import make_blobs
 
 
 @pytest.mark.parametrize("ties", [False, True])
-@pytest.mark.parametrize("sizes", [(5, 5), (3, 8), (8, 4), (12, 9), (50, 50)])
+@pytest.mark.parametrize("sizes", [(5, 5), (3, 8), (8, 4), (6, 40), (12, 9), (50, 50)])
 def test_mann_whitney_and_a12(sizes, ties):
     for seed in range(10):
         rng = np.random.default_rng(seed)
@@ -22,6 +22,10 @@ def test_mann_whitney_and_a12(sizes, ties):
         greater = reference.mannwhitneyu(a, b, alternative="greater").pvalue
         assert found["p_greater"] == pytest.approx(greater)
         assert found["a12"] == pytest.approx(np.mean((np.sign(a[:, None] - b) + 1) / 2))
+
+
+def test_a_clean_sweep_has_the_least_p():
+    assert stats.compare([5, 6, 7, 8], [1, 2, 3, 4])["p_greater"] == pytest.approx(1 / 70)
 
 
 def test_equal_samples_are_a_draw():

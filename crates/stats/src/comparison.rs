@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 use statrs::stats_tests::Alternative;
 use statrs::stats_tests::mannwhitneyu::{MannWhitneyUMethod, mannwhitneyu};
 
-/// Up to this size, samples without ties get the exact test.
+/// As in SciPy, the test is exact with no ties and a sample of up to this size.
 const EXACT: usize = 8;
+/// Beside a larger sample, the counts would overflow.
+const MAX_EXACT: usize = 50_000;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Comparison {
@@ -21,22 +23,38 @@ pub struct Comparison {
 impl Comparison {
     pub fn of(first: &[f64], second: &[f64]) -> Self {
         let pairs = (first.len() * second.len()) as f64;
-        let test = |alternative| {
-            let method = match first.len().max(second.len()) {
-                ..=EXACT => MannWhitneyUMethod::Automatic,
-                _ => MannWhitneyUMethod::AsymptoticInclContinuityCorrection,
-            };
+        let mut all = [first, second].concat();
+        all.sort_by(f64::total_cmp);
+        all.dedup();
+        let normal = |alternative| {
+            let method = MannWhitneyUMethod::AsymptoticInclContinuityCorrection;
             // Where all values are equal, there is no variance and no evidence.
-            let is_varied = first.iter().chain(second).any(|value| Some(value) != first.first());
-            is_varied
-                .then(|| mannwhitneyu(first, second, method, alternative).ok())
-                .flatten()
-                .unwrap_or((pairs / 2.0, 1.0))
+            let tested = (all.len() > 1).then(|| mannwhitneyu(first, second, method, alternative));
+            tested.and_then(Result::ok).unwrap_or((pairs / 2.0, 1.0))
         };
-        let ((u, p_value), (_, p_greater)) =
-            (test(Alternative::TwoSided), test(Alternative::Greater));
+        let (u, mut p_value) = normal(Alternative::TwoSided);
+        let mut p_greater = normal(Alternative::Greater).1;
+        let (small, large) = (first.len().min(second.len()), first.len().max(second.len()));
+        if small <= EXACT && large <= MAX_EXACT && all.len() == small + large {
+            let counts = orderings(small, large);
+            let at_least =
+                |u: f64| counts[u as usize..].iter().sum::<f64>() / counts.iter().sum::<f64>();
+            (p_value, p_greater) = ((2.0 * at_least(u.max(pairs - u))).min(1.0), at_least(u));
+        }
         Self { u, p_value, p_greater, a12: u / pairs }
     }
+}
+
+/// How many orderings of two samples give each U: the coefficients of the Gaussian binomial
+/// Π (1 − q^(large + i)) / (1 − q^i). statrs 0.19's exact test is wrong where one sample wins every pair.
+fn orderings(small: usize, large: usize) -> Vec<f64> {
+    let mut counts = vec![0i128; small * large + 1];
+    counts[0] = 1;
+    for i in 1..=small {
+        (large + i..counts.len()).rev().for_each(|u| counts[u] -= counts[u - large - i]);
+        (i..counts.len()).for_each(|u| counts[u] += counts[u - i]);
+    }
+    counts.into_iter().map(|count| count as f64).collect()
 }
 
 /// Holm's correction of a family of p-values, in their given order.

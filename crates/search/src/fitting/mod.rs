@@ -104,9 +104,10 @@ impl Fitted {
         seed: u64,
     ) -> Result<(Self, Scores)> {
         let mut rng = Rng::new(seed, Stream::Surrogate, 0);
-        let examples = recipe.examples(space, &parts.training(space, recipe, &mut rng)?);
+        let training = parts.training(space, recipe, &mut rng)?;
+        let examples = recipe.examples(space, &training, &training);
         let (inputs, judge) =
-            (examples.inputs.columns(), recipe.examples(space, &parts.validation));
+            (examples.inputs.columns(), recipe.examples(space, &parts.validation, &training));
         let lesson = Lesson { examples: &examples, judge: &judge, recipe };
         let widths = [&[inputs][..], &vec![recipe.width; recipe.layers], &[1]].concat();
         let native = |(model, losses)| (Held::Native(Arc::new(model)), losses);

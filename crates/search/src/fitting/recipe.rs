@@ -100,12 +100,12 @@ impl Recipe {
         }
     }
 
-    /// With class weights, each class weighs half of the whole.
-    pub(super) fn examples(&self, space: &Space, rows: &[Row]) -> Examples {
-        let failures = rows.iter().filter(|row| row.failed).count();
+    /// With class weights, each class weighs half of the `training` rows.
+    pub(super) fn examples(&self, space: &Space, rows: &[Row], training: &[Row]) -> Examples {
+        let failures = training.iter().filter(|row| row.failed).count();
         let weight = |row: &Row| {
-            let alike = if row.failed { failures } else { rows.len() - failures };
-            if self.class_weights { rows.len() as f32 / (2 * alike) as f32 } else { 1.0 }
+            let alike = if row.failed { failures } else { training.len() - failures };
+            if self.class_weights { training.len() as f32 / (2 * alike) as f32 } else { 1.0 }
         };
         Examples {
             inputs: self.encoding.matrix(space, rows.iter().map(|row| &row.scenario)),
