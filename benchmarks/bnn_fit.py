@@ -66,7 +66,8 @@ def in_pytorch(seed: int) -> tuple[float, float]:
             optimizer.zero_grad()
             (loss + network.divergence() / len(train)).backward()
             optimizer.step()
-        binary_cross_entropy(network.predict(validation[:, :-1], 5), validation[:, -1])
+        targets = validation[:, -1]
+        binary_cross_entropy(network.predict(validation[:, :-1], 5), targets, 0.75 + 0.75 * targets)
     seconds = time.perf_counter() - started
     return seconds, roc_auc_score(test[:, -1], network.predict(test[:, :-1], 30))
 

@@ -72,7 +72,9 @@ pub fn locate(named: Option<&Path>) -> Option<&Path> {
 
 /// One group's share of a table that may hold any group's keys.
 pub fn part<T: Group>(table: &Map<String, Value>) -> Result<T> {
-    let (own, all) = (keys::<T>(), every_key());
+    let (mut own, all) = (keys::<T>(), every_key());
+    // As a flag, this is short for `episode_timeout` too.
+    own.extend(own.iter().any(|key| key == "episode_timeout").then(|| "timeout".into()));
     if let Some(key) = table.keys().find(|key| !all.contains(&text::fold(key))) {
         refuse!(
             "{}",

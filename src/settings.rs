@@ -105,6 +105,7 @@ pub struct Settings {
     pub ray: Option<String>,
     /// An episode that takes longer is an error [default: 60]
     #[arg(long, alias = "timeout", value_name = "SECONDS", help_heading = "Python environments")]
+    #[serde(alias = "timeout")]
     pub episode_timeout: Option<f64>,
     /// Truncate episodes at this length
     #[arg(long, value_name = "N", help_heading = "Python environments")]

@@ -14,7 +14,7 @@ class Search:
     """A strategy's factory gets one of these for each run. Its `seed` fixes what it draws.
 
     The factory returns an object with `ask(limit)`, which gives from 1 to `limit` scenarios, and
-    `tell(episodes)`, which gets what came of them.
+    `tell(episodes)`, which gets what came of them before the next `ask`.
     """
 
     def __init__(self, context: _native.SearchContext, seed: int, history: str) -> None:

@@ -54,3 +54,10 @@ def test_an_address_with_no_cluster_is_bad_input(cli):
             f"run --env py:toys:Echo --agent py:toys:constant --random 1 --ray {address}", status=2
         )
     assert address in done.stderr
+
+
+def test_plants_train_on_a_cluster_as_they_do_here(cluster):
+    trainer, options = "py:tabular:identifies_the_plant", {"oracle": "lpea", "plants": 3}
+    remote = falter.check_trainer(trainer, ray="auto", **options)
+    assert remote.plants == falter.check_trainer(trainer, workers=0, **options).plants
+    assert len(remote.plants) == 3

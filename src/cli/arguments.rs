@@ -17,18 +17,10 @@ pub const HUNT_ONLY: &[&str] = &[
     "seed_progress",
     "predictions",
 ];
-/// A study has no use for these. The last two have plurals in their place.
-pub const NOT_FOR_STUDY: &[&str] = &[
-    "scenarios",
-    "random",
-    "time",
-    "repeats",
-    "trajectories",
-    "fail_on_failure",
-    "no_checks",
-    "strategy",
-    "surrogate",
-];
+pub const NOT_FOR_STUDY: &[&str] =
+    &["scenarios", "random", "time", "repeats", "trajectories", "fail_on_failure"];
+/// A study takes these, but has plurals for the first two, and never runs set-up checks.
+const IDLE_IN_STUDY: &[&str] = &["strategy", "surrogate", "no_checks"];
 const FOR_SURROGATE: &[&str] =
     &["config", "env", "history", "surrogate", "min_progress", "seed", "threads", "out", "json"];
 const FOR_DEMO: &[&str] =
@@ -72,7 +64,7 @@ pub enum Command {
     #[command(subcommand)]
     Surrogate(SurrogateCommand),
     /// Compare strategies and surrogates over many seeds, with statistics
-    #[command(mut_args = hiding(NOT_FOR_STUDY))]
+    #[command(mut_args = hiding(NOT_FOR_STUDY), mut_args = hiding(IDLE_IN_STUDY))]
     Study {
         #[command(flatten)]
         flags: Configured,

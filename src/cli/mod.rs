@@ -116,8 +116,7 @@ fn execute(command: Command, host: &dyn Host, console: &mut Console) -> Result<u
             request("tune", flags, more, arguments::TUNED, host, console)
         }
         Command::Study { flags, design } => {
-            let refused = &arguments::NOT_FOR_STUDY[..arguments::NOT_FOR_STUDY.len() - 2];
-            request("study", flags, stated(&design)?, refused, host, console)
+            request("study", flags, stated(&design)?, arguments::NOT_FOR_STUDY, host, console)
         }
         Command::Resume { dir, threads, workers, json } => {
             console.json = json;

@@ -84,15 +84,19 @@ impl StudySettings {
         let crossed = strategies.iter().flat_map(|strategy| {
             surrogates.iter().map(move |surrogate| (&strategy[..], &surrogate[..]))
         });
-        let mut methods: Vec<Method> = Vec::new();
+        let mut methods: Vec<(Method, &str)> = Vec::new();
         for (strategy, surrogate) in [("random", "trees")].iter().chain(own).copied().chain(crossed)
         {
             let method = Method::new(strategy, surrogate, ground, host)?;
-            if methods.iter().all(|other| other.name != method.name) {
-                methods.push(method);
+            match methods.iter().find(|(other, _)| other.name == method.name) {
+                None => methods.push((method, surrogate)),
+                Some((_, other)) if method.name != strategy && *other != surrogate => {
+                    refuse!("{other} and {surrogate} would have one name in the tables; rename one")
+                }
+                Some(_) => {}
             }
         }
-        Ok(methods)
+        Ok(methods.into_iter().map(|(method, _)| method).collect())
     }
 }
 
