@@ -26,6 +26,8 @@ def test_mann_whitney_and_a12(sizes, ties):
 
 def test_a_clean_sweep_has_the_least_p():
     assert stats.compare([5, 6, 7, 8], [1, 2, 3, 4])["p_greater"] == pytest.approx(1 / 70)
+    expected = reference.mannwhitneyu(range(50, 100), range(50)).pvalue
+    assert stats.compare(range(50, 100), range(50))["p_value"] / expected == pytest.approx(1)
 
 
 def test_equal_samples_are_a_draw():

@@ -1,8 +1,6 @@
 //! Whether one method's values tend to exceed another's.
 
 use serde::{Deserialize, Serialize};
-use statrs::stats_tests::Alternative;
-use statrs::stats_tests::mannwhitneyu::{MannWhitneyUMethod, mannwhitneyu};
 
 /// As in SciPy, the test is exact with no ties and a sample of up to this size.
 const EXACT: usize = 8;
@@ -21,32 +19,42 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    /// statrs 0.19 has this test, but its exact p is wrong where one sample wins every pair, and its
+    /// normal one is 0 below 1e-16.
     pub fn of(first: &[f64], second: &[f64]) -> Self {
-        let pairs = (first.len() * second.len()) as f64;
-        let mut all = [first, second].concat();
-        all.sort_by(f64::total_cmp);
-        all.dedup();
-        let normal = |alternative| {
-            let method = MannWhitneyUMethod::AsymptoticInclContinuityCorrection;
-            // Where all values are equal, there is no variance and no evidence.
-            let tested = (all.len() > 1).then(|| mannwhitneyu(first, second, method, alternative));
-            tested.and_then(Result::ok).unwrap_or((pairs / 2.0, 1.0))
-        };
-        let (u, mut p_value) = normal(Alternative::TwoSided);
-        let mut p_greater = normal(Alternative::Greater).1;
-        let (small, large) = (first.len().min(second.len()), first.len().max(second.len()));
-        if small <= EXACT && large <= MAX_EXACT && all.len() == small + large {
-            let counts = orderings(small, large);
-            let at_least =
-                |u: f64| counts[u as usize..].iter().sum::<f64>() / counts.iter().sum::<f64>();
-            (p_value, p_greater) = ((2.0 * at_least(u.max(pairs - u))).min(1.0), at_least(u));
+        let mut all: Vec<_> =
+            first.iter().map(|&x| (x, true)).chain(second.iter().map(|&x| (x, false))).collect();
+        all.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (mut u, mut seconds_below, mut ties) = (0.0, 0.0, 0.0);
+        for equal in all.chunk_by(|a, b| a.0 == b.0) {
+            let (count, firsts) =
+                (equal.len() as f64, equal.iter().filter(|entry| entry.1).count() as f64);
+            u += firsts * (seconds_below + (count - firsts) / 2.0);
+            seconds_below += count - firsts;
+            ties += count.powi(3) - count;
         }
-        Self { u, p_value, p_greater, a12: u / pairs }
+        let (small, large) = (first.len().min(second.len()), first.len().max(second.len()));
+        let (pairs, n) = ((small * large) as f64, all.len() as f64);
+        let counts =
+            (small <= EXACT && large <= MAX_EXACT && ties == 0.0).then(|| orderings(small, large));
+        let variance = pairs / 12.0 * (n + 1.0 - ties / (n * (n - 1.0)));
+        let at_least = |u: f64| match &counts {
+            Some(counts) => counts[u as usize..].iter().sum::<f64>() / counts.iter().sum::<f64>(),
+            // Where all values are equal, there is no evidence.
+            None if variance <= 0.0 => 1.0,
+            None => libm::erfc((u - pairs / 2.0 - 0.5) / (2.0 * variance).sqrt()) / 2.0,
+        };
+        Self {
+            u,
+            p_value: (2.0 * at_least(u.max(pairs - u))).min(1.0),
+            p_greater: at_least(u),
+            a12: u / pairs,
+        }
     }
 }
 
 /// How many orderings of two samples give each U: the coefficients of the Gaussian binomial
-/// Π (1 − q^(large + i)) / (1 − q^i). statrs 0.19's exact test is wrong where one sample wins every pair.
+/// Π (1 − q^(large + i)) / (1 − q^i).
 fn orderings(small: usize, large: usize) -> Vec<f64> {
     let mut counts = vec![0i128; small * large + 1];
     counts[0] = 1;
