@@ -13,7 +13,7 @@ from pathlib import Path
 import falter
 import faults
 
-# Tuning, and the first score, used seeds below 30,000.
+# Tuning and the first score used seeds below 30,000.
 FIRST_SEED = 40_000
 SEEDS = {"probes": {"stock": 16, "legal": 3}, "lpea": {"stock": 2}}
 
