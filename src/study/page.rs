@@ -156,9 +156,12 @@ impl Findings for Study {
     }
 
     fn text(&self) -> String {
-        let last = self.contest.methods.last().map(|method| &method.name);
+        // The terminal has each method against random, and the last against all.
+        let [random, last] = [self.contest.methods.first(), self.contest.methods.last()]
+            .map(|method| method.map(|method| &method.name));
         let is_printed = |pair: &&Pair| {
-            MEASURES[..2].contains(&pair.measure.as_str()) && Some(&pair.first) == last
+            MEASURES[..2].contains(&pair.measure.as_str())
+                && (Some(&pair.first) == last || Some(&pair.second) == random)
         };
         let mut tables = Vec::new();
         tables.extend((!self.stages.shortlist.is_empty()).then(|| self.stages.shortlist_table()));

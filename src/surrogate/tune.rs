@@ -69,8 +69,11 @@ impl<'a> Scoring<'a> {
             self.journal.piece(&json!(["fit", name, recipe, seed]).to_string(), fit)
         })?;
         let setting = |(recipe, fits): (&Recipe, &[Scores])| {
-            let interval =
-                |auc: fn(&Scores) -> f64| student(&fits.iter().map(auc).collect::<Vec<_>>());
+            let interval = |auc: fn(&Scores) -> f64| {
+                let Interval { mean, low, high } =
+                    student(&fits.iter().map(auc).collect::<Vec<_>>());
+                Interval { mean, low: low.max(0.0), high: high.min(1.0) }
+            };
             Setting {
                 name: describe(recipe, has_layers(learner)),
                 recipe: recipe.clone(),
