@@ -13,7 +13,7 @@ use serde_json::Value;
 use std::time::{Duration, Instant};
 
 /// A run stops after this many errors in a row: from its start, or later.
-const ERRORS_AT_START: u64 = 12;
+pub const ERRORS_AT_START: u64 = 12;
 const ERRORS_LATER: u64 = 200;
 /// Where each error takes long, as a hang does, fewer at the start are enough.
 const SLOW_ERRORS: (u64, Duration) = (4, Duration::from_secs(100));

@@ -37,6 +37,10 @@ pub trait Host {
         let _ = writeln!(std::io::stderr(), "{message}");
     }
 
+    fn warn(&self, warnings: &[Warning]) {
+        warnings.iter().for_each(|warning| self.say(&format!("warning: {}", warning.message)));
+    }
+
     /// Whether the user gave functions that must see each episode.
     fn has_functions(&self) -> bool {
         false

@@ -51,10 +51,6 @@ impl<'a> Inputs<'a> {
         }
     }
 
-    pub fn warn(&self, host: &dyn Host) {
-        self.warnings.iter().for_each(|warning| host.say(&format!("warning: {}", warning.message)));
-    }
-
     /// A hash that changes with any episode of the history.
     pub fn history_digest(&self) -> String {
         let words = |past: &PastEpisode| {

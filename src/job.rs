@@ -23,7 +23,6 @@ pub enum Job {
 impl Job {
     pub fn execute(self, settings: &Settings, host: &dyn Host) -> Result<Summary> {
         let (seed, repeats) = (settings.seed.unwrap_or(0), settings.repeats.unwrap_or(1));
-        settings.check_ranges()?;
         settings.out.as_deref().map_or(Ok(()), folder::refuse_if_taken)?;
         let mut inputs = Inputs::new(settings, host)?;
         let given = match settings.scenarios.as_ref().filter(|_| self == Self::Run) {
@@ -65,7 +64,7 @@ impl Job {
         };
         let checked =
             checks.map(|checks| checks.run(&mut *testbed.runner, &mut warnings)).transpose()?;
-        warnings.iter().for_each(|warning| host.say(&format!("warning: {}", warning.message)));
+        host.warn(&warnings);
 
         let mut strategy: Box<dyn Strategy> = match given.is_empty() {
             true => method

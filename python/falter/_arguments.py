@@ -7,7 +7,7 @@ from typing import Any
 
 from falter import _sb3
 from falter._host import Host
-from falter._plain import plain_entries, to_json
+from falter._plain import name_of, plain_entries, to_json
 
 
 def prepare(arguments: dict[str, Any], scratch: Path) -> tuple[str, Path | None, Host]:
@@ -42,7 +42,7 @@ def _take_objects(settings: dict[str, Any]) -> Host:
     for name in ("env", "agent"):
         if name in settings and not isinstance(settings[name], str | os.PathLike):
             given = objects[name] = settings[name]
-            settings[name] = f"object:{getattr(given, '__name__', type(given).__name__)}"
+            settings[name] = f"object:{name_of(given)}"
     for name in ("failure", "margin", "kind", "apply"):
         if callable(settings.get(name)):
             objects[name] = settings.pop(name)
@@ -67,7 +67,7 @@ def _take_methods(settings: dict[str, Any]) -> dict[str, Any]:
     def labelled(given: Any) -> Any:
         if isinstance(given, str | os.PathLike):
             return given
-        label = f"object:{getattr(given, '__name__', type(given).__name__)}"
+        label = f"object:{name_of(given)}"
         while label in methods:
             label += "'"
         methods[label] = given

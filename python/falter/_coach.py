@@ -12,7 +12,7 @@ import numpy as np
 
 from falter import _native, _pulse
 from falter._importing import resolve
-from falter._plain import describe_error, to_json
+from falter._plain import blaming, describe_error, to_json
 from falter._recipe import Method, Reply
 from falter._seeding import seed_globals
 from falter.errors import BrokenError, InputError
@@ -24,16 +24,10 @@ _NAN = re.compile(r"\bnans?\b", re.IGNORECASE)
 
 class Coach:
     def __init__(self, trainer: Any) -> None:
-        try:
+        with blaming("the trainer could not be loaded"):
             self._train = _adapted(_find(trainer) if isinstance(trainer, str) else trainer)
             declared = getattr(self._train, "declared", {})
             self._declared = json.loads(to_json(declared, "what the trainer declares"))
-        except InputError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise BrokenError(
-                f"the trainer could not be loaded:\n{describe_error(error)}"
-            ) from None
 
     def fit(self, fitting: bytes) -> None:
         """A trainer has no agent file to fit."""

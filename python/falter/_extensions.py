@@ -1,19 +1,18 @@
 """Calls users' strategies and classifiers for the Rust side."""
 
-import contextlib
 import copy
 import inspect
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from falter import _native
-from falter._plain import describe_error, to_json
+from falter._plain import blaming, to_json
 from falter._seeding import seed_globals
-from falter.errors import BrokenError, InputError
+from falter.errors import InputError
 from falter.strategies import Search
 
 # A matrix's float32 bytes, and its number of columns.
@@ -22,23 +21,13 @@ Packed = tuple[bytes, int]
 _MAX_BATCH = 10_000
 
 
-@contextlib.contextmanager
-def blaming(what: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise BrokenError(f"the {what} broke:\n{describe_error(error)}") from None
-
-
 class StrategyMaker:
     def __init__(self, factory: Callable[[Search], Any]) -> None:
         self._factory = factory
 
     def make(self, context: _native.SearchContext, seed: int, history: str) -> "Strategy":
         seed_globals(seed)
-        with blaming("strategy"):
+        with blaming("the strategy broke"):
             return Strategy(self._factory(Search(context, seed, history)))
 
 
@@ -49,7 +38,7 @@ class Strategy:
     def turn(self, told: str, limit: int) -> list[str]:
         """Tells it the last batch, and asks for the next."""
         limit = min(limit, _MAX_BATCH)
-        with blaming("strategy"):
+        with blaming("the strategy broke"):
             if episodes := json.loads(told):
                 self._own.tell(episodes)
             asked = self._own.ask(limit)
@@ -65,7 +54,7 @@ class Classifier:
     """`given` is an unfitted scikit-learn classifier, or a function that makes one."""
 
     def __init__(self, given: Any) -> None:
-        with blaming("classifier"):
+        with blaming("the classifier broke"):
             is_made = hasattr(given, "fit") and not isinstance(given, type)
             self._blank = given if is_made else given()
         scores = ("predict_proba", "decision_function", "predict")
@@ -82,7 +71,7 @@ class Classifier:
             [np.multiply(weights, targets), np.multiply(weights, np.subtract(1, targets))]
         )
         rows = np.flatnonzero(shares > 1e-3)
-        with blaming("classifier"):
+        with blaming("the classifier broke"):
             model, options = copy.deepcopy(self._blank), {}
             if np.ptp(shares[rows]) > 0:
                 if "sample_weight" in inspect.signature(model.fit).parameters:
@@ -101,7 +90,7 @@ class Classifier:
             matrix = _unpacked(inputs)
             if not len(matrix):
                 return []
-            with blaming("classifier"):
+            with blaming("the classifier broke"):
                 scores = np.asarray(getattr(model, self._method)(matrix), float)
                 scores = scores.reshape(len(matrix), -1)[:, -1]
                 if self._method == "decision_function":

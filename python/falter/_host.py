@@ -9,7 +9,7 @@ from typing import Any
 
 from falter._crew import Crew
 from falter._importing import resolve
-from falter._plain import describe_error, to_json
+from falter._plain import blaming, describe_error, to_json
 from falter._recipe import Recipe, TrainerRecipe
 from falter._trainers import Trainers
 from falter.errors import BrokenError
@@ -92,7 +92,5 @@ class Host:
         return Classifier(self._method(name, "classifier"))
 
     def _method(self, name: str, what: str) -> Any:
-        from falter._extensions import blaming
-
-        with blaming(what):
+        with blaming(f"the {what} broke"):
             return self._methods[name] if name in self._methods else resolve(name)

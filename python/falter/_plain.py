@@ -1,13 +1,14 @@
 """Python values as JSON for the Rust side, and exceptions as text."""
 
+import contextlib
 import json
 import os
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from falter.errors import InputError
+from falter.errors import BrokenError, InputError
 from falter.fields import Field
 
 _PACKAGE = str(Path(__file__).parent) + os.sep
@@ -66,3 +67,19 @@ def describe_error(error: BaseException) -> str:
     message = "".join(traceback.format_exception_only(error)).rstrip()[:_MAX_MESSAGE]
     # Rust strings cannot hold lone surrogates.
     return (stack + message).encode(errors="replace").decode()
+
+
+@contextlib.contextmanager
+def blaming(heading: str) -> Iterator[None]:
+    """Turns what user code raises into a `BrokenError` with its traceback."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise BrokenError(f"{heading}:\n{describe_error(error)}") from None
+
+
+def name_of(given: object) -> str:
+    """A function's or a class's name, or else that of the object's type."""
+    return str(getattr(given, "__name__", type(given).__name__))

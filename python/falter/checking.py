@@ -11,7 +11,7 @@ from typing_extensions import Unpack
 
 from falter import _native
 from falter._host import Host
-from falter._plain import to_json
+from falter._plain import name_of, to_json
 
 Train = TypeVar("Train", bound=Callable[..., Any])
 
@@ -109,7 +109,7 @@ def check_trainer(trainer: Any = None, **options: Unpack[CheckOptions]) -> Check
     objects = {}
     if callable(trainer):
         objects["trainer"] = trainer
-        settings["trainer"] = getattr(trainer, "__name__", type(trainer).__name__)
+        settings["trainer"] = name_of(trainer)
     config = settings.pop("config", None)
     stated = to_json({k: v for k, v in settings.items() if v is not None}, "the arguments")
     return Check(_native.check_trainer(stated, config and Path(config), Host(objects)))

@@ -141,7 +141,7 @@ impl Study {
         let methods = design.methods(&inputs.ground(), host)?;
         let Testbed { runner, environment, agent, .. } =
             Testbed::new(settings, &inputs.space, &inputs.pool, host, &mut inputs.warnings)?;
-        inputs.warn(host);
+        host.warn(&inputs.warnings);
 
         let mut stated = config::lasting(settings)?;
         stated.extend(config::lasting(design)?);
@@ -185,8 +185,8 @@ impl Study {
                 "{} ended in an error, and counted as no failure",
                 text::counted(errors, "episode")
             );
-            host.say(&format!("warning: {message}"));
             warnings.push(Warning::new("episode-errors", message));
+            host.warn(&warnings[warnings.len() - 1..]);
         }
         let entries: Vec<_> =
             methods.iter().map(|method| &method.name[..]).zip(played.chunks(runs)).collect();

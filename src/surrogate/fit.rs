@@ -47,7 +47,7 @@ impl Fit {
         let (recipe, seed, space) =
             (training.recipe(&learner)?, settings.seed.unwrap_or(0), &inputs.space);
         let parts = inputs.ground().dataset()?.split(seed);
-        inputs.warn(host);
+        host.warn(&inputs.warnings);
         let (fitted, scores) =
             inputs.pool.install(|| Fitted::train(space, &parts, &recipe, &learner, seed))?;
         let out = settings.out.clone().map_or_else(|| folder::new_folder("surrogate"), Ok)?;

@@ -141,7 +141,7 @@ impl Tuning {
         };
         let ground = inputs.ground();
         ground.dataset()?;
-        inputs.warn(host);
+        host.warn(&inputs.warnings);
         let mut stated = config::lasting(settings)?;
         stated.extend(config::stated(training)?.into_iter().chain(config::stated(tuning)?));
         let out = folder::for_journal(settings.out.as_deref(), "tune")?;

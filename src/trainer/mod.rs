@@ -65,7 +65,7 @@ impl Check {
         }
         drop(trainers);
         let warnings = check.footer.warnings;
-        warnings.iter().for_each(|warning| host.say(&format!("warning: {}", warning.message)));
+        host.warn(&warnings);
         let out = settings.out.clone().map_or_else(|| folder::new_folder(&check.trainer), Ok)?;
         Self { footer: Footer::new(started, &out, warnings), ..check }.publish()
     }

@@ -4,7 +4,6 @@ use crate::errors::{from_json, in_python, raise};
 use falter::{Ground, StrategyMaker};
 use falter_core::{
     Episode, Error, Purpose, Request, Result, Rng, Runner, Space, Strategy, Stream, Trial,
-    episode_seed,
 };
 use falter_nn::Matrix;
 use falter_search::surrogate::{Classifier, Examples, Prediction, Surrogate};
@@ -80,8 +79,7 @@ impl Strategy for PythonStrategy {
                 .space
                 .parse(&from_json(scenario)?)
                 .map_err(|cause| cause.at("a scenario that the strategy asked for"))?;
-            let seed = self.space.seed_or(&scenario, episode_seed(self.seed, number));
-            Ok(Trial::new(scenario, seed, Purpose::Search))
+            Ok(self.space.trial(scenario, self.seed, number, Purpose::Search))
         };
         asked.iter().zip(request.first_index..).map(trial).collect()
     }

@@ -1,8 +1,6 @@
 //! Strategies that learn nothing. Their trials do not depend on how they are batched.
 
-use falter_core::{
-    Episode, Purpose, Request, Result, Rng, Runner, Space, Strategy, Stream, Trial, episode_seed,
-};
+use falter_core::{Episode, Purpose, Request, Result, Rng, Runner, Space, Strategy, Stream, Trial};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -31,8 +29,7 @@ impl Random {
     /// The run's random trial of that number.
     pub fn trial(space: &Space, seed: u64, number: u64) -> Result<Trial> {
         let scenario = space.sample(&mut Rng::new(seed, Stream::Scenario, number))?;
-        let seed = space.seed_or(&scenario, episode_seed(seed, number));
-        Ok(Trial::new(scenario, seed, Purpose::Random))
+        Ok(space.trial(scenario, seed, number, Purpose::Random))
     }
 }
 

@@ -12,7 +12,7 @@ pub use encoding::Features;
 pub use field::{Domain, Field};
 pub use range::{Distribution, Range};
 
-use crate::{Expression, Result, Rng, refuse};
+use crate::{Expression, Purpose, Result, Rng, Trial, episode_seed, refuse};
 use std::sync::Arc;
 
 /// A point of a [`Space`]. Each field fills a run of slots: a number or a choice's index takes
@@ -93,6 +93,12 @@ impl Space {
     /// The scenario's own seed, or else the one given.
     pub fn seed_or(&self, scenario: &Scenario, seed: u64) -> u64 {
         self.seed_slot().map_or(seed, |slot| scenario.0[slot] as u64)
+    }
+
+    /// The trial of that number in a run, with the episode seed that the two fix.
+    pub fn trial(&self, scenario: Scenario, run_seed: u64, number: u64, purpose: Purpose) -> Trial {
+        let seed = self.seed_or(&scenario, episode_seed(run_seed, number));
+        Trial::new(scenario, seed, purpose)
     }
 
     pub fn constrain(

@@ -18,7 +18,7 @@ use archive::Archive;
 use candidates::{Breeder, Candidate};
 use falter_core::{
     Episode, Error, PastEpisode, Purpose, Request, Result, Rng, Runner, Space, Strategy, Stream,
-    Trial, episode_seed,
+    Trial,
 };
 use pace::Pace;
 use rayon::ThreadPool;
@@ -191,8 +191,8 @@ impl Strategy for Guided {
         let mut chosen = chosen.into_iter().flatten();
         let trial = |number| match chosen.next() {
             Some(Candidate { scenario, parent, .. }) => {
-                let seed = self.space.seed_or(&scenario, episode_seed(self.settings.seed, number));
-                Ok(Trial { parent, ..Trial::new(scenario, seed, Purpose::Search) })
+                let trial = self.space.trial(scenario, self.settings.seed, number, Purpose::Search);
+                Ok(Trial { parent, ..trial })
             }
             None => Random::trial(&self.space, self.settings.seed, number),
         };

@@ -10,7 +10,7 @@ use crate::Random;
 use crate::fitting::Fitted;
 use falter_core::{
     Episode, PastEpisode, Purpose, Request, Result, Rng, Runner, Scenario, Space, Strategy, Stream,
-    Trial, episode_seed,
+    Trial,
 };
 use rayon::ThreadPool;
 use rayon::prelude::*;
@@ -69,15 +69,12 @@ impl Replay {
     }
 }
 
-fn searched(space: &Space, scenario: Scenario, seed: u64, number: u64) -> Trial {
-    let seed = space.seed_or(&scenario, episode_seed(seed, number));
-    Trial::new(scenario, seed, Purpose::Search)
-}
-
 impl Strategy for Replay {
     fn ask(&mut self, request: &Request, _: &mut dyn Runner) -> Result<Vec<Trial>> {
         let trial = |number: u64| match self.order.get(number as usize) {
-            Some(scenario) => Ok(searched(&self.space, scenario.clone(), self.seed, number)),
+            Some(scenario) => {
+                Ok(self.space.trial(scenario.clone(), self.seed, number, Purpose::Search))
+            }
             None => Random::trial(&self.space, self.seed, number),
         };
         (request.first_index..).take(request.limit.min(BATCH)).map(trial).collect()
@@ -114,7 +111,7 @@ impl Published {
             Method::HillClimbing => search.climb()?,
             Method::Genetic => search.evolve()?,
         }
-        Ok(searched(&self.space, search.best.scenario, self.seed, number))
+        Ok(self.space.trial(search.best.scenario, self.seed, number, Purpose::Search))
     }
 }
 
