@@ -6,6 +6,7 @@
 
 mod activation;
 mod adam;
+mod bits;
 mod dense;
 mod matrix;
 mod mlp;
@@ -13,6 +14,7 @@ mod product;
 
 pub use activation::{Activation, exp, sigmoid};
 pub use adam::Adam;
+pub use bits::{mask, ones};
 pub use dense::Dense;
 pub use matrix::Matrix;
 pub use mlp::{Mlp, Tape};

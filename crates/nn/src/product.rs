@@ -1,6 +1,6 @@
 //! Matrix products, with the instruction set chosen at run time.
 
-use crate::Matrix;
+use crate::{Matrix, mask, ones};
 use pulp::{Arch, Simd, WithSimd};
 
 /// The left factor of a product. It is read one number at a time, so transposing it is free.
@@ -39,6 +39,10 @@ const SPARSE_MIN_WIDTH: usize = 128;
 const SPARSE_MAX_DENSITY: f32 = 0.42;
 /// The sparse kernel takes this many inputs at a time, one for each bit of a mask.
 const BLOCK: usize = 64;
+
+/// `pulp`'s vectors are aligned as their lanes are, and a load across two cache lines costs double.
+#[repr(align(64))]
+struct Aligned<T>(T);
 
 impl Product<'_> {
     pub fn compute(self) {
@@ -156,10 +160,10 @@ impl Product<'_> {
         let mut masks = Vec::with_capacity(rows * blocks);
         for row in 0..rows {
             for block in cells[row * row_step..][..depth].chunks(BLOCK) {
-                masks.push(non_zeros(block));
+                masks.push(mask(block, |number| number != 0.0));
             }
         }
-        let mut packed = [[simd.splat_f32s(0.0); C]; BLOCK];
+        let Aligned(packed) = &mut Aligned([[simd.splat_f32s(0.0); C]; BLOCK]);
         for first in (0..vectors / C).map(|panel| panel * C) {
             let start = self.start::<S, C>(simd, first);
             let out = S::as_mut_simd_f32s(self.out.padded_mut()).0;
@@ -189,34 +193,6 @@ impl Product<'_> {
         }
         self.dense(simd, vectors / C * C);
     }
-}
-
-/// One bit for each of up to 64 numbers, set where it is not zero.
-#[inline(always)]
-fn non_zeros(numbers: &[f32]) -> u64 {
-    let mut mask = 0;
-    let (whole, rest) = numbers.as_chunks::<32>();
-    for (half, numbers) in whole.iter().enumerate() {
-        let mut bits = 0u32;
-        for (i, &number) in numbers.iter().enumerate() {
-            bits |= u32::from(number != 0.0) << i;
-        }
-        mask |= u64::from(bits) << (32 * half);
-    }
-    for (i, &number) in rest.iter().enumerate() {
-        mask |= u64::from(number != 0.0) << (32 * whole.len() + i);
-    }
-    mask
-}
-
-/// The positions of the set bits, from the lowest.
-#[inline(always)]
-fn ones(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
-        mask &= mask - 1;
-        Some(lowest)
-    })
 }
 
 impl WithSimd for Product<'_> {
