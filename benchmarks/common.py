@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,13 @@ def falter(*arguments: object, program: list[str] = BINARY) -> dict[str, Any]:
         if done.returncode:
             sys.exit(done.stderr)
         return {**json.loads(done.stdout), "wall": time.perf_counter() - started}
+
+
+def main(*parts: Callable[[], None]) -> None:
+    """Runs the parts that the command line names, or else all."""
+    named = {part.__name__: part for part in parts}
+    for name in sys.argv[1:] or named:
+        named[name]()
 
 
 def mean(runs: list[dict[str, Any]], key: str) -> float:

@@ -5,14 +5,13 @@ python benchmarks/parking.py [fidelity] [speed] [search] [time] [surrogates]
 
 import json
 import os
-import sys
 import tempfile
 import timeit
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
 import numpy as np
-from common import BINARY, DATA, falter, mean
+from common import BINARY, DATA, falter, main, mean
 from falter import _native, run
 
 FOLDER = DATA / "parking"
@@ -106,6 +105,4 @@ def surrogates() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (fidelity, speed, search, time, surrogates)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    main(fidelity, speed, search, time, surrogates)

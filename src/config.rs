@@ -1,5 +1,6 @@
 //! Reads `falter.toml`, and lays the flags over it.
 
+use crate::coverage::CoverageSettings;
 use crate::study::StudySettings;
 use crate::surrogate::{FitSettings, TuneSettings};
 use crate::testbed::{DEMO_AGENT, declared_space, is_python_name};
@@ -15,6 +16,8 @@ pub const DEFAULT_FILE: &str = "falter.toml";
 
 const CODE_KEYS: [&str; 8] =
     ["env", "agent", "apply", "trainer", "strategy", "strategies", "surrogate", "surrogates"];
+/// The settings that change no result.
+pub const PASSING: [&str; 6] = ["out", "json", "threads", "workers", "ray", "resume"];
 /// Pairs of settings of which one replaces the other.
 const RIVALS: [[&str; 2]; 3] =
     [["budget", "time"], ["scenarios", "random"], ["vecnormalize", "no_normalize"]];
@@ -49,6 +52,7 @@ fn every_key() -> Vec<String> {
         keys::<FitSettings>(),
         keys::<TuneSettings>(),
         keys::<StudySettings>(),
+        keys::<CoverageSettings>(),
     ]
     .concat();
     all.sort();
@@ -90,7 +94,7 @@ pub fn part<T: Group>(table: &Map<String, Value>) -> Result<T> {
 /// The stated settings that can change a result, with paths that hold from any folder.
 pub fn lasting<T: Group>(settings: &T) -> Result<Map<String, Value>> {
     let mut table = stated(settings)?;
-    table.retain(|key, _| !["out", "json", "threads", "workers", "ray"].contains(&key.as_str()));
+    table.retain(|key, _| !PASSING.contains(&key.as_str()));
     move_paths::<T>(&mut table, |path| std::path::absolute(path).unwrap_or(path.into()));
     Ok(table)
 }
@@ -101,7 +105,7 @@ pub fn module_folder(settings: &Settings) -> Option<String> {
     Some(folder.to_string_lossy().into_owned())
 }
 
-fn move_paths<T: Group>(table: &mut Map<String, Value>, moved: impl Fn(&Path) -> PathBuf) {
+pub fn move_paths<T: Group>(table: &mut Map<String, Value>, moved: impl Fn(&Path) -> PathBuf) {
     for (key, value) in table.iter_mut().filter(|(key, _)| T::PATHS.contains(&key.as_str())) {
         for entry in entries(value) {
             let is_name = |name: &str| match key.as_str() {
@@ -118,6 +122,11 @@ fn move_paths<T: Group>(table: &mut Map<String, Value>, moved: impl Fn(&Path) ->
             }
         }
     }
+}
+
+/// The same for the settings of a run's own group.
+pub fn move_options(table: &mut Map<String, Value>, moved: impl Fn(&Path) -> PathBuf) {
+    move_paths::<CoverageSettings>(table, moved);
 }
 
 /// A list's entries, or else the value itself.
@@ -145,25 +154,28 @@ pub fn announce_imports(
     }
 }
 
+/// Tables are merged, and a flag also replaces its rival.
+pub fn lay_over(table: &mut Map<String, Value>, flags: Map<String, Value>) {
+    for rivals in RIVALS.iter().filter(|rivals| rivals.iter().any(|&key| flags.contains_key(key))) {
+        table.retain(|key, _| !rivals.contains(&key.as_str()));
+    }
+    for (key, value) in flags {
+        match (table.entry(key).or_insert(Value::Null), value) {
+            (Value::Object(entries), Value::Object(more)) => entries.extend(more),
+            (stated, value) => *stated = value,
+        }
+    }
+}
+
 impl Settings {
-    /// As [`Group::over_file`], but tables are merged, and a flag also replaces its rival.
+    /// As [`Group::over_file`], with [`lay_over`].
     pub fn over_config(self, named: Option<&Path>, host: &dyn Host) -> Result<Self> {
         let Some(path) = locate(named) else { return Ok(self) };
         let folder = path.parent().unwrap_or(Path::new(""));
         let (flags, place) = (self.stated()?, |cause: Error| cause.at(path.display()));
         let mut table = read::<Self>(path)?;
         announce_imports(&table, &flags, path, host);
-        for rivals in
-            RIVALS.iter().filter(|rivals| rivals.iter().any(|&key| flags.contains_key(key)))
-        {
-            table.retain(|key, _| !rivals.contains(&key.as_str()));
-        }
-        for (key, value) in flags {
-            match (table.entry(key).or_insert(Value::Null), value) {
-                (Value::Object(entries), Value::Object(more)) => entries.extend(more),
-                (stated, value) => *stated = value,
-            }
-        }
+        lay_over(&mut table, flags);
         let settings = Self { config_folder: Some(folder.into()), ..Self::parse(&table.into())? };
         // Checked here, so that a message about a table names the file.
         settings.failure_rule().and_then(|rule| falter_core::Judge::new(&rule)).map_err(place)?;

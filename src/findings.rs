@@ -1,7 +1,7 @@
 //! A result that has a folder of its own: its data, its report and its tables.
 
 use crate::Kept;
-use crate::folder::write_whole;
+use falter_core::files::write_whole;
 use falter_core::{Result, Warning};
 use falter_report::{Document, Table};
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,7 @@
 //! The folders that results go to.
 
-use crate::request::RESULT_FILES;
+use crate::report::RESULT_FILES;
+use falter_core::files::write_whole;
 use falter_core::{Error, Result, refuse, text};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -53,19 +54,6 @@ pub fn for_journal(named: Option<&Path>, subject: &str) -> Result<PathBuf> {
 
 pub fn how_to_resume(folder: &Path) -> String {
     format!("What is done is kept. Go on with: falter resume {}", quoted(folder))
-}
-
-/// Writes a file whole or not at all.
-pub fn write_whole(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let mut partial = path.as_os_str().to_owned();
-    partial.push(".partial");
-    let written = std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))
-        .and_then(|()| std::fs::write(&partial, content))
-        .and_then(|()| std::fs::rename(&partial, path));
-    written.map_err(|cause| {
-        let _ = std::fs::remove_file(&partial);
-        Error::file(path, cause)
-    })
 }
 
 /// A result that is kept as one JSON file.

@@ -46,6 +46,11 @@ pub trait Host {
         false
     }
 
+    /// The arguments that the user gave as Python objects, which no file can keep.
+    fn objects(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Adds the constraints that the user gave as functions.
     fn constrain(&self, _space: &mut Space) {}
 

@@ -1,10 +1,11 @@
 //! What a hunt, a fit and a study all begin with.
 
-use crate::method::Ground;
+use crate::method::{Ground, saved_digest};
 use crate::testbed::declared_space;
-use crate::{Host, Settings};
+use crate::{Host, Settings, config};
 use falter_core::{Error, PastEpisode, Result, Space, Warning};
 use rayon::ThreadPool;
+use serde_json::{Map, Value, json};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -51,8 +52,35 @@ impl<'a> Inputs<'a> {
         }
     }
 
+    /// What a journal begins with. `groups` are the lasting settings of the command's own groups.
+    pub fn plan(
+        &self,
+        command: &str,
+        groups: impl IntoIterator<Item = Map<String, Value>>,
+        host: &dyn Host,
+    ) -> Result<Value> {
+        let mut stated = config::lasting(self.settings)?;
+        stated.extend(groups.into_iter().flatten());
+        let named = ["surrogate", "surrogates"].into_iter().filter_map(|key| stated.get(key));
+        let names = named
+            .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+        let saved: Vec<_> = names.filter_map(|name| saved_digest(name.as_str()?)).collect();
+        let mut plan = json!({
+            "command": command,
+            "settings": stated,
+            "modules": config::module_folder(self.settings),
+            "history content": self.history_digest(),
+        });
+        for (key, list) in [("objects", host.objects()), ("saved surrogate", saved)] {
+            if !list.is_empty() {
+                plan[key] = list.into();
+            }
+        }
+        Ok(plan)
+    }
+
     /// A hash that changes with any episode of the history.
-    pub fn history_digest(&self) -> String {
+    fn history_digest(&self) -> String {
         let words = |past: &PastEpisode| {
             [past.scenario.fingerprint(), past.failed.into(), past.progress.map_or(0, f64::to_bits)]
         };

@@ -89,9 +89,11 @@ fn first_difference(a: &Value, b: &Value) -> Option<String> {
     let mut keys = [a, b].into_iter().filter_map(Value::as_object).flat_map(|table| table.keys());
     // Files may move. Their hashes stand beside the settings.
     let may_move = |key: &str| ["history", "agent", "modules"].contains(&key);
+    // A journal may have been begun without these.
+    let is_unknown = |key: &str| a[key].is_null() && ["objects", "saved surrogate"].contains(&key);
     let differs = |key: &&String| match a[key].is_object() {
         true if b[key].is_object() => first_difference(&a[key], &b[key]).is_some(),
-        _ => a[key] != b[key] && !may_move(key),
+        _ => a[key] != b[key] && !may_move(key) && !is_unknown(key),
     };
     let key = keys.find(differs)?;
     Some(first_difference(&a[key], &b[key]).unwrap_or_else(|| key.clone()))

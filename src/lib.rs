@@ -2,10 +2,9 @@
 //!
 //! This crate joins the others into runs and hunts, and holds the command line.
 
-mod campaign;
-mod checks;
 pub mod cli;
 mod config;
+mod coverage;
 mod findings;
 mod folder;
 mod host;
@@ -14,7 +13,9 @@ pub mod inspect;
 mod job;
 mod journal;
 mod method;
+mod origin;
 mod progress;
+pub mod report;
 mod request;
 mod settings;
 mod spread;

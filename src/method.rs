@@ -6,9 +6,9 @@ use falter_core::{Error, PastEpisode, Result, Space, Strategy, refuse, text};
 use falter_search::fitting::{Dataset, Encoding, Fitted, Learner, Recipe};
 use falter_search::published::{self, Failures, Published, Replay};
 use falter_search::surrogate::Model;
-use falter_search::{Ablation, Guided, GuidedSettings, Random};
+use falter_search::{Ablation, Fuzzer, Guided, GuidedSettings, Random};
 use rayon::ThreadPool;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// What the published searches could do in their 3 s.
@@ -17,9 +17,10 @@ const PREDICTIONS: usize = 1100;
 const SEED_PROGRESS: f64 = 30.0;
 
 /// Each strategy's name, and the options that may follow it after a `+`.
-const STRATEGIES: [(&str, Kind, &[&str]); 6] = [
+const STRATEGIES: [(&str, Kind, &[&str]); 7] = [
     ("default", Kind::Default, &["raw", "frozen", "greedy"]),
     ("random", Kind::Random, &[]),
+    ("coverage", Kind::Coverage, &[]),
     ("replay", Kind::Replay, &[]),
     ("sampling", Kind::Search(published::Method::Sampling), &["raw"]),
     (
@@ -34,6 +35,7 @@ const STRATEGIES: [(&str, Kind, &[&str]); 6] = [
 enum Kind {
     Default,
     Random,
+    Coverage,
     Replay,
     Search(published::Method),
 }
@@ -72,11 +74,20 @@ impl Guide {
                 [&Model::NAMES[..], &["py:module:factory", "a saved surrogate's path"]].concat();
             refuse!("{}", text::unknown("surrogate", name, &known));
         }
-        let file = if path.is_dir() { path.join(surrogate::SAVED_FILE) } else { path.into() };
+        let file = saved_file(path);
         Fitted::from_json(&text::read(&file)?, space)
             .map(Self::Saved)
             .map_err(|cause| cause.at(file.display()))
     }
+}
+
+fn saved_file(path: &Path) -> PathBuf {
+    if path.is_dir() { path.join(surrogate::SAVED_FILE) } else { path.into() }
+}
+
+/// The SHA-256 of a surrogate that is a file.
+pub fn saved_digest(name: &str) -> Option<String> {
+    crate::testbed::file_digest(&saved_file(Path::new(name))).ok().filter(|_| model(name).is_none())
 }
 
 pub fn model(name: &str) -> Option<Model> {
@@ -160,6 +171,7 @@ impl Method {
         Ok(match &self.chooser {
             Chooser::Python(maker) => maker.make(ground, seed)?,
             Chooser::Builtin(Kind::Random, _) => Box::new(Random { space, seed, pool }),
+            Chooser::Builtin(Kind::Coverage, _) => Box::new(Fuzzer::new(space, seed)),
             Chooser::Builtin(Kind::Replay, _) => {
                 Box::new(Replay::new(space, &ground.failures(), seed))
             }

@@ -1,6 +1,6 @@
 //! The progress bar. It is drawn only where standard error is a terminal.
 
-use crate::campaign::Limit;
+use crate::job::campaign::Limit;
 use falter_core::text::counted;
 use falter_store::Tally;
 use indicatif::{ProgressBar, ProgressStyle};

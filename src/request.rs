@@ -1,18 +1,19 @@
-//! A fit, a tuning or a study, from one table of settings. Flags, Python and a journal all give one.
+//! A command, from one table of settings. Flags, Python and a stopped run all give one.
 
 use crate::config::{self, Group};
 use crate::findings::Findings;
+use crate::job::Task;
 use crate::journal::{self, Journal};
-use crate::study::Study;
+use crate::origin::Origin;
+use crate::study::{CoverageStudy, Study, StudyName, StudySettings};
 use crate::surrogate::{Fit, Tuning};
-use crate::trainer::Check;
-use crate::{Host, Kept, Settings};
+use crate::{Host, Settings, Summary};
 use falter_core::{Result, refuse};
 use serde_json::{Map, Value, json};
 use std::path::{Path, PathBuf};
 
 pub struct Request {
-    /// `fit`, `tune` or `study`.
+    /// A command's name, with `fit` and `tune` for those of `surrogate`.
     pub command: String,
     pub settings: Settings,
     /// The stated settings of the command's own groups.
@@ -25,10 +26,24 @@ pub struct Answer {
     pub text: String,
     /// The text, with what to do next.
     pub printout: String,
+    /// Whether every check that was asked for held.
+    pub holds: bool,
 }
 
-fn answer(findings: impl Findings) -> Answer {
-    Answer { data: json!(findings), text: findings.text(), printout: findings.printout() }
+impl Answer {
+    fn of(findings: impl Findings) -> Self {
+        let (text, printout) = (findings.text(), findings.printout());
+        Self { data: json!(findings), text, printout, holds: true }
+    }
+
+    pub(crate) fn of_run(summary: &Summary, settings: &Settings) -> Self {
+        Self {
+            data: json!(summary),
+            text: summary.findings(),
+            printout: summary.to_string(),
+            holds: !(settings.fail_on_failure && summary.failures > 0),
+        }
+    }
 }
 
 impl Request {
@@ -40,15 +55,40 @@ impl Request {
     /// What was asked for when the folder's journal was begun.
     pub fn of_journal(folder: &Path, host: &dyn Host) -> Result<Self> {
         if !folder.join(journal::FILE).exists() {
-            refuse!("{} holds no study or tuning to resume", folder.display());
+            refuse!("{} holds no run, study or tuning to resume", folder.display());
         }
         let plan = Journal::plan(folder)?;
+        if let Some(names) = plan.get("objects") {
+            refuse!(
+                "{} was begun with Python objects as {names}, which no file keeps. To go on, repeat the Python call with that `out`",
+                folder.display()
+            );
+        }
         let mut request =
             Self::from_table(plan["command"].as_str().unwrap_or_default(), &plan["settings"])?;
         config::announce_imports(&request.more, &Map::new(), &folder.join(journal::FILE), host);
         request.settings.out = Some(folder.into());
         request.settings.config_folder = plan["modules"].as_str().map(PathBuf::from);
         Ok(request)
+    }
+
+    /// Finishes what a folder holds. The flags may say where to run it, and where the agent now is.
+    pub fn resume(folder: &Path, flags: &Settings, host: &dyn Host) -> Result<Answer> {
+        let flags = &Settings { out: None, ..flags.clone() };
+        if folder.is_dir() && !folder.join(falter_store::FILE_NAME).exists() {
+            let mut request = Self::of_journal(folder, host)?;
+            let Settings { threads, workers, ray, agent, .. } = flags.clone();
+            let agent = agent.or(request.settings.agent.take());
+            request.settings = Settings { threads, workers, ray, agent, ..request.settings };
+            return request.execute(host);
+        }
+        let origin = Origin::open(folder)?;
+        let (out, mut more) = (Some(folder.into()), origin.run.fact("options")?);
+        let settings = Settings { out, resume: true, ..origin.settings(|_| true, flags, host)? };
+        config::move_options(&mut more, |path| origin.locate(path));
+        let request = Self { command: origin.run.fact("command")?, settings, more, config: None };
+        drop(origin);
+        request.execute(host)
     }
 
     fn group<T: Group>(&self, host: &dyn Host) -> Result<T> {
@@ -62,35 +102,22 @@ impl Request {
 
     pub fn execute(&self, host: &dyn Host) -> Result<Answer> {
         let settings = &self.settings;
+        let perform = |task: Task| Ok(Answer::of_run(&task.perform(settings, host)?, settings));
         match self.command.as_str() {
-            "fit" => Fit::run(settings, &self.group(host)?, host).map(answer),
+            "run" => perform(Task::Run),
+            "hunt" => perform(Task::Hunt),
+            "coverage" => perform(Task::Coverage(self.group(host)?)),
+            "fit" => Fit::run(settings, &self.group(host)?, host).map(Answer::of),
             "tune" => {
-                Tuning::run(settings, &self.group(host)?, &self.group(host)?, host).map(answer)
+                Tuning::run(settings, &self.group(host)?, &self.group(host)?, host).map(Answer::of)
             }
-            "study" => Study::run(settings, &self.group(host)?, host).map(answer),
+            "study" => match self.group::<StudySettings>(host)? {
+                design if design.study == Some(StudyName::Coverage) => {
+                    CoverageStudy::run(settings, &design, &self.group(host)?, host).map(Answer::of)
+                }
+                design => Study::run(settings, &design, host).map(Answer::of),
+            },
             other => refuse!("this falter has no command `{other}`"),
         }
     }
 }
-
-/// Writes `report.html` for whatever the folder holds.
-pub fn write_report(folder: &Path) -> Result<PathBuf> {
-    fn page<T: Findings>(folder: &Path) -> Option<Result<PathBuf>> {
-        T::is_in(folder).then(|| T::open(folder)?.page().write(folder))
-    }
-    let pages = [page::<Check>, page::<Fit>, page::<Tuning>, page::<Study>];
-    pages.iter().find_map(|page| page(folder)).unwrap_or_else(|| {
-        if folder.join(journal::FILE).exists() {
-            refuse!(
-                "{} is not finished. {}",
-                folder.display(),
-                crate::folder::how_to_resume(folder)
-            );
-        }
-        falter_report::write(&falter_store::Reader::open(folder)?)
-    })
-}
-
-/// The files that mark a folder as taken.
-pub const RESULT_FILES: [&str; 5] =
-    [Check::FILE, Fit::FILE, Tuning::FILE, Study::FILE, journal::FILE];

@@ -37,8 +37,8 @@ pub struct Settings {
     /// Earlier episodes to learn from: JSONL, CSV or Indago's log folder
     #[arg(long, value_name = "FILE")]
     pub history: Option<PathBuf>,
-    /// default, random, replay, sampling, hill-climbing, genetic or py:module:factory; options
-    /// follow a +, as in genetic+failures+saliency [default: default]
+    /// default, random, coverage, replay, sampling, hill-climbing, genetic or py:module:factory;
+    /// options follow a +, as in genetic+failures+saliency [default: default]
     #[arg(long)]
     pub strategy: Option<String>,
     /// trees, mlp, bnn, ensemble, py:module:factory or a saved surrogate [default: trees]
@@ -68,6 +68,9 @@ pub struct Settings {
     /// The run's folder [default: a new one under falter-runs/]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    /// Go on with the run in --out, if there is one
+    #[arg(long)]
+    pub resume: bool,
     /// Which episodes keep their trajectories [default: kinds]
     #[arg(long, value_name = "WHICH", ignore_case = true)]
     pub trajectories: Option<Trajectories>,
@@ -141,6 +144,26 @@ pub enum Trajectories {
     Failures,
     All,
 }
+
+#[allow(dead_code)]
+/// The settings that say what is tested, as against how.
+pub const TEST_KEYS: [&str; 15] = [
+    "env",
+    "agent",
+    "stochastic",
+    "vecnormalize",
+    "no_normalize",
+    "wrapped",
+    "observation_keys",
+    "rescale_actions",
+    "episode_timeout",
+    "max_steps",
+    "apply",
+    "constraints",
+    "constructor",
+    "space",
+    "failure",
+];
 
 impl Settings {
     pub fn parse(table: &Value) -> Result<Self> {

@@ -16,7 +16,7 @@ impl Proxy {
     fn ask<T: Send + 'static>(
         &self,
         trials: &[Trial],
-        errand: fn(&mut dyn Runner, &[Trial]) -> Result<T>,
+        errand: impl FnOnce(&mut dyn Runner, &[Trial]) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let ((reply, answer), trials) = (mpsc::channel(), trials.to_vec());
         let _ = self.0.send(Box::new(move |runner| drop(reply.send(errand(runner, &trials)))));
@@ -37,6 +37,15 @@ impl Runner for Proxy {
     fn screen(&mut self, trials: &[Trial]) -> Result<Vec<Option<Vec<f32>>>> {
         self.ask(trials, |runner, trials| runner.screen(trials))
     }
+
+    fn layers(&self) -> Result<Vec<usize>> {
+        self.ask(&[], |runner, _| runner.layers())
+    }
+
+    fn watch(&mut self, plan: &[u8]) -> Result<()> {
+        let plan = plan.to_vec();
+        self.ask(&[], move |runner, _| runner.watch(&plan))
+    }
 }
 
 pub struct Spread<'a> {
@@ -54,6 +63,16 @@ impl Spread<'_> {
         jobs: &[J],
         work: impl Fn(&J, &mut dyn Runner) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
+        self.map_until_stopped(noun, jobs, |job, runner, _| work(job, runner))
+    }
+
+    /// The same for long jobs that run no episodes. They are given a way to ask whether to stop.
+    pub fn map_until_stopped<J: Sync, T: Send>(
+        &mut self,
+        noun: &str,
+        jobs: &[J],
+        work: impl Fn(&J, &mut dyn Runner, &dyn Fn() -> Result<()>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
         let (taken, done, stop) =
             (AtomicUsize::new(0), AtomicUsize::new(0), AtomicBool::new(false));
         let ((sender, errands), bar, mut polled) = (mpsc::channel(), Progress::new(), Ok(()));
@@ -62,7 +81,8 @@ impl Spread<'_> {
             while !stop.load(Relaxed) {
                 let index = taken.fetch_add(1, Relaxed);
                 let Some(job) = jobs.get(index) else { break };
-                let result = work(job, &mut proxy);
+                let poll = || if stop.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) };
+                let result = work(job, &mut proxy, &poll);
                 stop.fetch_or(result.is_err(), Relaxed);
                 done.fetch_add(1, Relaxed);
                 results.push((index, result));

@@ -1,5 +1,6 @@
 //! What a run found, for programs and for people.
 
+use crate::coverage::Measured;
 use crate::folder::quoted;
 use falter_core::text::{counted, grouped};
 use falter_core::{Rate, Result, Warning};
@@ -34,6 +35,8 @@ pub struct Summary {
     /// With repeats, the scenarios that fail most often.
     pub riskiest_scenarios: Vec<ScenarioRate>,
     pub first_error: Option<String>,
+    #[serde(flatten)]
+    pub coverage: Option<Measured>,
     #[serde(serialize_with = "lossily")]
     pub out: PathBuf,
     pub report: Option<String>,
@@ -72,6 +75,7 @@ impl Summary {
             commonest_kinds: listed(&tally.kinds),
             riskiest_scenarios: Vec::new(),
             first_error: tally.first_error.as_ref().map(|(_, message)| message.clone()),
+            coverage: None,
             out,
             report: None,
             warnings,
@@ -100,6 +104,7 @@ impl Summary {
             .write_effort(&mut text)
             .and(self.write_findings(&mut text))
             .and(self.write_errors(&mut text));
+        text.extend(self.coverage.as_ref().map(|measured| format!("\n{}", measured.text())));
         text
     }
 
@@ -174,6 +179,9 @@ impl Summary {
         }
         if let Some(rate) = self.failure_rate {
             writeln!(f, "Random scenarios fail at {rate}.")?;
+        }
+        if self.coverage.is_some() {
+            return Ok(());
         }
         for (rank, kind) in self.commonest_kinds.iter().take(PRINTED).enumerate() {
             let heading = if rank == 0 { "\nCommonest kinds:\n" } else { "" };

@@ -21,9 +21,9 @@ pub fn is_python_name(name: &str) -> bool {
 pub struct Testbed {
     pub runner: Box<dyn Runner>,
     pub is_native: bool,
-    /// What the store keeps about the two.
+    /// What the store keeps about them.
     pub environment: Value,
-    pub agent: Value,
+    pub agents: Vec<Value>,
 }
 
 fn native_environment(settings: &Settings) -> Result<Option<&'static Environment>> {
@@ -71,6 +71,10 @@ pub fn load_agent(settings: &Settings) -> Result<Option<(Loaded, String)>> {
     (!is_python_name(name)).then(|| falter_agent::load(Path::new(name), &options)).transpose()
 }
 
+pub fn file_digest(path: &Path) -> Result<String> {
+    Ok(falter_agent::sha256(&text::read_bytes(path)?))
+}
+
 impl Testbed {
     pub fn new(
         settings: &Settings,
@@ -88,7 +92,11 @@ impl Testbed {
             );
         }
         let (agent, sha256) = load_agent(settings)?.unzip();
+        let mut identity = json!({"name": settings.agent()?, "sha256": sha256});
         if let Some(Loaded::Native(agent)) = &agent {
+            if let Some(path) = agent.statistics() {
+                identity["statistics_sha256"] = file_digest(path)?.into();
+            }
             warnings.extend(agent.warnings.iter().cloned());
         }
         let needs_python =
@@ -109,6 +117,7 @@ impl Testbed {
                         judge,
                         pool,
                         record_passes,
+                        coverage: None,
                     }),
                     String::new(),
                 )
@@ -125,11 +134,6 @@ impl Testbed {
             }
             None => json!({"name": settings.env()?, "version": version}),
         };
-        Ok(Self {
-            runner,
-            is_native: native.is_some(),
-            environment,
-            agent: json!({"name": settings.agent()?, "sha256": sha256}),
-        })
+        Ok(Self { runner, is_native: native.is_some(), environment, agents: vec![identity] })
     }
 }

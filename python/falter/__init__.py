@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from falter._native import VERSION as __version__
-from falter.api import hunt, load, run
+from falter.api import hunt, load, measure_coverage, resume, run
 from falter.checking import Check, Finding, check_trainer, declare
 from falter.episode import Episode
 from falter.errors import BrokenError, FalterError, InputError
@@ -44,7 +44,9 @@ __all__ = [
     "fit_surrogate",
     "hunt",
     "load",
+    "measure_coverage",
     "plant",
+    "resume",
     "run",
     "study",
     "tune_surrogate",
@@ -55,4 +57,6 @@ def __getattr__(name: str) -> Any:
     # Importing Gymnasium takes longer than many native commands.
     if module := {"RecordScenarios": "recording", "Task": "tasks", "plant": "tasks"}.get(name):
         return getattr(importlib.import_module(f"falter.{module}"), name)
+    if name == "coverage":
+        return importlib.import_module("falter.coverage")
     raise AttributeError(f"module 'falter' has no attribute {name!r}")

@@ -41,6 +41,9 @@ class NativeAgent:
     def begin(self, seed: int) -> None:
         self._policy.begin(seed)
 
+    def coverage(self) -> bytes:
+        return self._policy.coverage()
+
     def act(self, seen: Any, env: Any, info: dict[str, Any]) -> Any:
         return self._make(self._policy.act(self._flatten(seen)))
 

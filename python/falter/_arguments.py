@@ -50,8 +50,10 @@ def _take_objects(settings: dict[str, Any]) -> Host:
         if name in settings:
             settings["failure"] = {**settings.get("failure", {}), name: settings.pop(name)}
     if "constructor" in settings:
-        objects["constructor"] = dict(settings["constructor"])
-        settings["constructor"] = plain_entries(settings["constructor"])
+        given = dict(settings["constructor"])
+        settings["constructor"] = plain_entries(given)
+        if repr(settings["constructor"]) != repr(given):
+            objects["constructor"] = given
     constraints = settings.pop("constraints", [])
     if isinstance(constraints, str) or callable(constraints):
         constraints = [constraints]

@@ -28,6 +28,9 @@ class Host:
         self._methods = methods or {}
         self.constraints = constraints
         self.has_functions = bool(self._objects)
+        self.object_names = sorted(
+            [*self._objects, *self._methods, *["constraints"][: len(constraints)]]
+        )
 
     def say(self, message: str) -> None:
         print(message, file=sys.stderr, flush=True)

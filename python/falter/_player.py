@@ -54,6 +54,12 @@ class Player:
     def perform(self, method: Method, task: Task) -> Reply:
         if method == "probe":
             return self._probe(task)
+        reply = self._attempt(method, task)
+        if isinstance(self._agent, NativeAgent):
+            reply["coverage"] = self._agent.coverage()
+        return reply
+
+    def _attempt(self, method: Method, task: Task) -> Reply:
         episode = Episode(task["scenario"], task["seed"])
         try:
             return self._play(method, task, episode)

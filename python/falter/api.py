@@ -12,6 +12,7 @@ from falter import _native
 from falter._arguments import prepare
 from falter.episode import Episode
 from falter.fields import Field
+from falter.findings import Findings, request
 from falter.result import Result
 from falter.strategies import Search
 
@@ -35,6 +36,7 @@ class Options(TypedDict, total=False):
     seed: int
     repeats: int
     out: File
+    resume: bool
     threads: int
     workers: int
     ray: str
@@ -98,6 +100,27 @@ def run(
 ) -> Result:
     """Run the given `scenarios`, or a number of `random` ones. The rest is as in `hunt`."""
     return _execute(False, dict(options, env=env, agent=agent, scenarios=scenarios, random=random))
+
+
+def measure_coverage(
+    env: Any = None,
+    agent: Any = None,
+    *,
+    scenarios: Rows | None = None,
+    random: int | None = None,
+    **options: Any,
+) -> Result:
+    """`run`, with the coverage in its `summary`. Each flag of `falter coverage` is an argument."""
+    arguments = dict(options, env=env, agent=agent, scenarios=scenarios, random=random)
+    return Result(request("coverage", arguments).out)
+
+
+def resume(folder: File, **options: Any) -> Result | Findings:
+    """Finish what was stopped. If that had Python objects, repeat its call with `resume=True`."""
+    with tempfile.TemporaryDirectory(prefix="falter-") as scratch:
+        settings, _, host = prepare(options, Path(scratch))
+        findings = Findings(*_native.resume(Path(folder), settings, host))
+    return Result(folder) if "kinds" in findings else findings
 
 
 def load(folder: File) -> Result:

@@ -18,6 +18,17 @@ def compare(first: Sample, second: Sample) -> dict[str, float]:
     return dict(_compute("compare", [first, second]))
 
 
+def correlation(first: Sample, second: Sample) -> dict[str, float] | None:
+    """`pearson` and `spearman`, or `None` where either sample is constant."""
+    both: dict[str, float] | None = _compute("correlation", [first, second])
+    return both
+
+
+def auc(positives: Sample, negatives: Sample) -> dict[str, float]:
+    """The AUC as `mean`, with the `low` and `high` ends of its 95% interval."""
+    return dict(_compute("auc", [positives, negatives]))
+
+
 def holm(p_values: Sample) -> list[float]:
     """The p-values after Holm's correction, in their given order."""
     return list(_compute("holm", [p_values]))

@@ -1,4 +1,5 @@
 use crate::Settings;
+use crate::coverage::CoverageSettings;
 use crate::study::StudySettings;
 use crate::surrogate::{FitSettings, TuneSettings};
 use crate::trainer::CheckSettings;
@@ -20,7 +21,7 @@ pub const HUNT_ONLY: &[&str] = &[
 pub const NOT_FOR_STUDY: &[&str] =
     &["scenarios", "random", "time", "repeats", "trajectories", "fail_on_failure"];
 /// A study takes these, but has plurals for the first two, and never runs set-up checks.
-const IDLE_IN_STUDY: &[&str] = &["strategy", "surrogate", "no_checks"];
+const IDLE_IN_STUDY: &[&str] = &["strategy", "surrogate", "no_checks", "resume"];
 const FOR_SURROGATE: &[&str] =
     &["config", "env", "history", "surrogate", "min_progress", "seed", "threads", "out", "json"];
 const FOR_DEMO: &[&str] =
@@ -28,6 +29,8 @@ const FOR_DEMO: &[&str] =
 /// What `surrogate tune` chooses itself.
 pub const TUNED: &[&str] =
     &["layers", "width", "oversample", "undersample", "class_weights", "augment"];
+pub const FOR_RESUME: &[&str] =
+    &["dir", "agent", "threads", "workers", "ray", "episode_timeout", "json"];
 const FOR_INIT: &[&str] = &["env", "agent", "config", "json"];
 const FOR_INSPECT: &[&str] = &[
     "name",
@@ -60,6 +63,14 @@ pub enum Command {
     /// Run given or random scenarios
     #[command(mut_args = hiding(HUNT_ONLY))]
     Run(Configured),
+    /// Run scenarios, and measure what they exercise of the agent's neurons
+    #[command(mut_args = hiding(HUNT_ONLY))]
+    Coverage {
+        #[command(flatten)]
+        flags: Configured,
+        #[command(flatten)]
+        own: CoverageSettings,
+    },
     /// Train and score a model of where the agent fails
     #[command(subcommand)]
     Surrogate(SurrogateCommand),
@@ -70,25 +81,23 @@ pub enum Command {
         flags: Configured,
         #[command(flatten)]
         design: StudySettings,
+        /// For `coverage`: a neuron is active where its output is above this [default: 0]
+        #[arg(long, value_name = "X", allow_negative_numbers = true)]
+        threshold: Option<f64>,
     },
-    /// Finish an interrupted study or tuning
-    Resume {
-        /// Its folder
-        dir: PathBuf,
-        /// Threads for native episodes and the search [default: all cores]
-        #[arg(long, value_name = "N")]
-        threads: Option<usize>,
-        /// Worker processes for a Python environment [default: one for each core]
-        #[arg(long, value_name = "N")]
-        workers: Option<usize>,
-        /// Print one JSON object
-        #[arg(long)]
-        json: bool,
-    },
+    /// Finish a run, a hunt or a study that was stopped
+    #[command(mut_args = showing(FOR_RESUME))]
+    Resume(Stored),
     /// Tell whether training code is correct, and where it is wrong
     CheckTrainer(Grouped<CheckSettings>),
     /// Write a run's report.html
-    Report(StoredRun),
+    Report {
+        #[command(flatten)]
+        run: StoredRun,
+        /// Write it here [default: DIR/report.html]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
     /// Print a run's episodes in order
     Export {
         #[command(flatten)]
@@ -158,6 +167,15 @@ pub struct Grouped<T: Args> {
     pub config: Option<PathBuf>,
     #[command(flatten)]
     pub settings: T,
+}
+
+/// A command that sets up a stored run's test again.
+#[derive(Args)]
+pub struct Stored {
+    /// The run's folder
+    pub dir: PathBuf,
+    #[command(flatten)]
+    pub flags: Configured,
 }
 
 #[derive(Args)]

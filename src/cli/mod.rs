@@ -4,13 +4,14 @@ mod arguments;
 mod init;
 
 use crate::config::{self, stated};
-use crate::request::write_report;
+use crate::coverage::CoverageSettings;
+use crate::request::Answer;
 use crate::testbed::DEMO_AGENT;
 use crate::trainer::Check;
-use crate::{Findings, Group, Host, Job, Request, Settings, Summary, inspect};
-use arguments::{Cli, Command, Configured, ExportFormat, SurrogateCommand};
+use crate::{Findings, Group, Host, Job, Request, Settings, inspect, report};
+use arguments::{Cli, Command, Configured, ExportFormat, Stored, SurrogateCommand};
 use clap::Parser;
-use falter_core::{Error, Result};
+use falter_core::{Error, Result, refuse};
 use falter_store::{Export, Format, Reader};
 use serde_json::{Map, Value, json};
 use std::ffi::OsString;
@@ -70,9 +71,8 @@ impl Console<'_> {
         Ok(settings)
     }
 
-    fn conclude(&mut self, summary: &Summary, settings: &Settings) -> Result<u8> {
-        let holds = !(settings.fail_on_failure && summary.failures > 0);
-        self.judge(holds, &json!(summary), &summary.to_string())
+    fn answer(&mut self, answer: &Answer) -> Result<u8> {
+        self.judge(answer.holds, &answer.data, &answer.printout)
     }
 
     /// Prints a check's result. Its status stands even if nobody reads the output.
@@ -86,8 +86,15 @@ impl Console<'_> {
 
 fn execute(command: Command, host: &dyn Host, console: &mut Console) -> Result<u8> {
     match command {
-        Command::Run(flags) => run(Job::Run, flags, host, console),
-        Command::Hunt(flags) => run(Job::Hunt, flags, host, console),
+        Command::Run(flags) => {
+            request("run", flags, Map::new(), arguments::HUNT_ONLY, host, console)
+        }
+        Command::Hunt(flags) => {
+            request("hunt", flags, Map::new(), arguments::RUN_ONLY, host, console)
+        }
+        Command::Coverage { flags, own } => {
+            request("coverage", flags, stated(&own)?, arguments::HUNT_ONLY, host, console)
+        }
         Command::Demo(flags) => {
             console.json = flags.settings.json;
             // A falter.toml in this folder describes the user's own test, so only a named one is read.
@@ -104,9 +111,8 @@ fn execute(command: Command, host: &dyn Host, console: &mut Console) -> Result<u
                 settings.env()?
             ));
             let mut summary = Job::Hunt.execute(&settings, host)?;
-            summary.report =
-                Some(falter_report::write(&Reader::open(&summary.out)?)?.display().to_string());
-            console.conclude(&summary, &settings)
+            summary.report = Some(report::write(&summary.out, None)?.display().to_string());
+            console.answer(&Answer::of_run(&summary, &settings))
         }
         Command::Surrogate(SurrogateCommand::Fit { flags, training }) => {
             request("fit", flags, stated(&training)?, &[], host, console)
@@ -115,15 +121,14 @@ fn execute(command: Command, host: &dyn Host, console: &mut Console) -> Result<u
             let more = stated(&training)?.into_iter().chain(stated(&tuning)?).collect();
             request("tune", flags, more, arguments::TUNED, host, console)
         }
-        Command::Study { flags, design } => {
-            request("study", flags, stated(&design)?, arguments::NOT_FOR_STUDY, host, console)
+        Command::Study { flags, design, threshold } => {
+            let mut more = stated(&design)?;
+            more.extend(stated(&CoverageSettings { threshold, ..Default::default() })?);
+            request("study", flags, more, arguments::NOT_FOR_STUDY, host, console)
         }
-        Command::Resume { dir, threads, workers, json } => {
-            console.json = json;
-            let mut request = Request::of_journal(&dir, host)?;
-            (request.settings.threads, request.settings.workers) = (threads, workers);
-            let answer = request.execute(host)?;
-            console.print(&answer.data, &answer.printout)
+        Command::Resume(Stored { dir, flags }) => {
+            console.json = flags.settings.json;
+            console.answer(&Request::resume(&dir, &flags.settings, host)?)
         }
         Command::CheckTrainer(flags) => {
             console.json = flags.settings.json;
@@ -147,9 +152,9 @@ fn execute(command: Command, host: &dyn Host, console: &mut Console) -> Result<u
                 .write(&Reader::open(&run.dir)?, console.out)
                 .map(|()| 0)
         }
-        Command::Report(run) => {
+        Command::Report { run, out } => {
             console.json = run.json;
-            let path = write_report(&run.dir)?.display().to_string();
+            let path = report::write(&run.dir, out.as_deref())?.display().to_string();
             console.print(&json!({"report": path, "warnings": []}), &format!("Wrote {path}"))
         }
         Command::Inspect { name, observations, flags } => {
@@ -194,27 +199,16 @@ fn request(
         .chain(more.keys())
         .find(|key| refused.contains(&key.as_str()))
     {
-        falter_core::refuse!("`{command}` takes no --{}", flag.replace('_', "-"));
+        let flag = flag.replace('_', "-");
+        match command {
+            "run" => refuse!("--{flag} belongs to `falter hunt`"),
+            "hunt" => refuse!("--{flag} belongs to `falter run`"),
+            _ => refuse!("`{command}` takes no --{flag}"),
+        }
     }
     let config = config::locate(flags.config.as_deref()).map(PathBuf::from);
     let settings = console.settings(flags, host)?;
-    let answer = Request { command: command.into(), settings, more, config }.execute(host)?;
-    console.print(&answer.data, &answer.printout)
-}
-
-fn run(job: Job, flags: Configured, host: &dyn Host, console: &mut Console) -> Result<u8> {
-    let foreign = if job == Job::Run { arguments::HUNT_ONLY } else { arguments::RUN_ONLY };
-    if let Some(flag) = flags.settings.stated()?.keys().find(|key| foreign.contains(&key.as_str()))
-    {
-        falter_core::refuse!(
-            "--{} belongs to `falter {}`",
-            flag.replace('_', "-"),
-            if job == Job::Run { "hunt" } else { "run" }
-        );
-    }
-    let settings = console.settings(flags, host)?;
-    let summary = job.execute(&settings, host)?;
-    console.conclude(&summary, &settings)
+    console.answer(&Request { command: command.into(), settings, more, config }.execute(host)?)
 }
 
 fn plain(value: &Value) -> String {

@@ -7,9 +7,10 @@ use falter_core::{
     Episode, Error, Purpose, Request, Result, Rollout, Runner, Space, Strategy, Trial, Verdict,
     episode_seed,
 };
-use falter_store::{Tally, Writer};
+use falter_store::{Batch, Reader, Tally, Writer};
 use rayon::ThreadPool;
-use serde_json::Value;
+use serde_json::{Value, json};
+use std::mem::take;
 use std::time::{Duration, Instant};
 
 /// A run stops after this many errors in a row: from its start, or later.
@@ -32,30 +33,54 @@ pub struct Campaign<'a> {
     pub pool: &'a ThreadPool,
     pub limit: Limit,
     pub started: Instant,
+    /// The time spent before it was resumed.
+    pub earlier: Duration,
     pub repeats: usize,
     pub trajectories: Trajectories,
     pub tally: Tally,
     pub errors_in_a_row: u64,
 }
 
-/// Episodes that wait to be stored, with the strategy's checkpoint.
+/// Episodes that wait to be stored, with the checkpoint after them.
 #[derive(Default)]
 struct Unstored(Vec<Episode>, Value);
-
-struct Played {
-    trials: Vec<Trial>,
-    rollouts: Vec<Rollout>,
-    /// For one scenario with its repeats.
-    cost: Duration,
-}
 
 impl Campaign<'_> {
     /// Takes in episodes that were run before the loop.
     pub fn admit(&mut self, trials: Vec<Trial>, rollouts: Vec<Rollout>) -> Result<()> {
         let (episodes, _) = self.count(trials, rollouts);
-        self.store.add_batch(self.space, &episodes, &self.strategy.checkpoint())?;
         self.strategy.tell(&episodes);
-        Ok(())
+        self.store.add_batch(self.space, &episodes, &self.checkpoint())
+    }
+
+    /// Comes to where the stored run stopped, and steps no episode.
+    pub fn recall(&mut self, run: &Reader, host: &dyn Host) -> Result<()> {
+        let (batches, mut trials, mut rollouts) = (run.batches()?, Vec::new(), Vec::new());
+        let mut ends = batches.iter().map(|batch| batch.first + batch.count).peekable();
+        run.for_each(false, |record| {
+            let Episode { index, trial, rollout } = record.into_episode(self.space)?;
+            trials.push(trial);
+            rollouts.push(rollout);
+            if ends.next_if_eq(&(index + 1)).is_some() {
+                host.poll()?;
+                if trials[0].purpose != Purpose::Check && self.strategy.learns_by_asking() {
+                    let limit = trials.len().div_ceil(self.repeats);
+                    let request = match self.limit {
+                        Limit::Episodes(_) => self.request(None),
+                        Limit::Time(_) => Request { limit, ..self.request(None) },
+                    };
+                    self.strategy.ask(&request, self.runner)?;
+                }
+                let (episodes, _) = self.count(take(&mut trials), take(&mut rollouts));
+                self.strategy.tell(&episodes);
+            }
+            Ok(())
+        })?;
+        let Some(Batch { checkpoint, .. }) = batches.last() else { return Ok(()) };
+        let spent = Duration::try_from_secs_f64(checkpoint["seconds"].as_f64().unwrap_or(0.0));
+        self.earlier = spent.unwrap_or_default();
+        // Format 1 has the strategy's checkpoint alone.
+        self.strategy.restore(checkpoint.get("strategy").unwrap_or(checkpoint))
     }
 
     pub fn run(&mut self, host: &dyn Host) -> Result<()> {
@@ -64,69 +89,77 @@ impl Campaign<'_> {
         self.store.add_batch(self.space, &unstored.0, &unstored.1).and(outcome)
     }
 
-    fn run_batches(&mut self, host: &dyn Host, unstored: &mut Unstored) -> Result<()> {
-        let (progress, mut asked, mut trial_cost) = (Progress::new(), 0, None);
-        loop {
-            let (room, time_left) = match self.limit {
-                Limit::Episodes(all) => ((all - self.tally.episodes) as usize, None),
-                Limit::Time(all) => (usize::MAX, Some(all.saturating_sub(self.started.elapsed()))),
-            };
-            if room == 0 || (time_left == Some(Duration::ZERO) && asked > 0) {
-                return if self.tally.errors == self.tally.episodes {
-                    Err(self.breakage(None))
-                } else {
-                    Ok(())
-                };
-            }
-            host.poll()?;
-            let all_broke = self.tally.errors == self.tally.episodes && self.tally.errors > 0;
-            if all_broke
-                && self.tally.errors >= SLOW_ERRORS.0
-                && self.started.elapsed() > SLOW_ERRORS.1
-            {
-                return Err(self.breakage(None));
-            }
-            let room_now = if all_broke { room.min(SLOW_ERRORS.0 as usize) } else { room };
-            let request = Request {
-                first_index: asked,
-                limit: room_now.div_ceil(self.repeats),
-                time_left,
-                trial_cost,
-            };
-            let Played { trials, rollouts, cost } =
-                self.play_while_storing(&request, room, std::mem::take(unstored))?;
-            asked += trials.len().div_ceil(self.repeats) as u64;
-            trial_cost = Some(cost);
-            let (episodes, breakage) = self.count(trials, rollouts);
-            *unstored = Unstored(episodes, self.strategy.checkpoint());
-            self.strategy.tell(&unstored.0);
-            breakage.map_or(Ok(()), Err)?;
-            progress.show(&self.tally, self.limit, self.started.elapsed());
+    pub fn elapsed(&self) -> Duration {
+        self.earlier + self.started.elapsed()
+    }
+
+    fn checkpoint(&self) -> Value {
+        let mut checkpoint = json!({"seconds": self.elapsed().as_secs_f64()});
+        checkpoint["strategy"] = self.strategy.checkpoint();
+        checkpoint
+    }
+
+    /// The episodes that the limit has room for.
+    fn room(&self) -> usize {
+        match self.limit {
+            Limit::Episodes(all) => all.saturating_sub(self.tally.episodes) as usize,
+            Limit::Time(_) => usize::MAX,
         }
     }
 
-    /// The last batch is stored on one of the pool's threads while the next is chosen and run.
-    fn play_while_storing(
-        &mut self,
-        request: &Request,
-        room: usize,
-        last: Unstored,
-    ) -> Result<Played> {
+    fn request(&self, trial_cost: Option<Duration>) -> Request {
+        let most = if self.tally.all_broke() { SLOW_ERRORS.0 as usize } else { usize::MAX };
+        Request {
+            first_index: (self.tally.episodes - self.tally.checks).div_ceil(self.repeats as u64),
+            limit: self.room().min(most).div_ceil(self.repeats),
+            time_left: match self.limit {
+                Limit::Episodes(_) => None,
+                Limit::Time(all) => Some(all.saturating_sub(self.elapsed())),
+            },
+            trial_cost,
+        }
+    }
+
+    fn run_batches(&mut self, host: &dyn Host, unstored: &mut Unstored) -> Result<()> {
+        let (progress, mut trial_cost) = (Progress::new(), None);
+        loop {
+            let request = self.request(trial_cost);
+            let is_over = request.limit == 0
+                || (request.time_left == Some(Duration::ZERO) && request.first_index > 0);
+            let hangs =
+                self.tally.errors >= SLOW_ERRORS.0 && self.started.elapsed() > SLOW_ERRORS.1;
+            if self.tally.all_broke() && (is_over || hangs) {
+                return Err(self.breakage(None));
+            }
+            if is_over {
+                return Ok(());
+            }
+            host.poll()?;
+            let chosen = self.ask_while_storing(&request, take(unstored))?;
+            let (scenarios, began) = (chosen.len().max(1), Instant::now());
+            let repeated = chosen.into_iter().flat_map(|trial| repeated(trial, self.repeats));
+            let trials: Vec<Trial> = repeated.take(self.room()).collect();
+            let rollouts = self.runner.run(&trials)?;
+            trial_cost = Some(began.elapsed().div_f64(scenarios as f64));
+            let (episodes, breakage) = self.count(trials, rollouts);
+            self.strategy.tell(&episodes);
+            self.strategy.soundness()?;
+            *unstored = Unstored(episodes, self.checkpoint());
+            breakage.map_or(Ok(()), Err)?;
+            progress.show(&self.tally, self.limit, self.elapsed());
+        }
+    }
+
+    /// The last batch is stored on one of the pool's threads while the next is chosen. No episode
+    /// begins before that is done, so a kill loses one batch at most.
+    fn ask_while_storing(&mut self, request: &Request, last: Unstored) -> Result<Vec<Trial>> {
         let (mut stored, store, space) = (Ok(()), &mut *self.store, self.space);
-        let played = self.pool.in_place_scope(|scope| {
+        let chosen = self.pool.in_place_scope(|scope| {
             let stored = &mut stored;
             scope.spawn(move |_| *stored = store.add_batch(space, &last.0, &last.1));
-            let chosen = self.strategy.ask(request, self.runner)?;
-            let (count, began) = (chosen.len().max(1), Instant::now());
-            let trials: Vec<Trial> = chosen
-                .into_iter()
-                .flat_map(|trial| repeated(trial, self.repeats))
-                .take(room)
-                .collect();
-            let rollouts = self.runner.run(&trials)?;
-            Ok(Played { trials, rollouts, cost: began.elapsed().div_f64(count as f64) })
+            self.strategy.ask(request, self.runner)
         });
-        stored.and(played)
+        stored.and(chosen)
     }
 
     /// Numbers and counts a batch. The error says that nothing works any more.
@@ -149,12 +182,9 @@ impl Campaign<'_> {
             });
             self.errors_in_a_row =
                 if rollout.verdict == Verdict::Error { self.errors_in_a_row + 1 } else { 0 };
-            let allowed = if self.tally.errors == self.tally.episodes {
-                ERRORS_AT_START
-            } else {
-                ERRORS_LATER
-            };
-            if self.errors_in_a_row == allowed {
+            let allowed = if self.tally.all_broke() { ERRORS_AT_START } else { ERRORS_LATER };
+            // A resumed run gets as many again.
+            if self.errors_in_a_row > 0 && self.errors_in_a_row.is_multiple_of(allowed) {
                 breakage = breakage.or(Some(self.breakage(rollout.error.as_deref())));
             }
             episodes.push(Episode { index, trial, rollout });
@@ -164,7 +194,7 @@ impl Campaign<'_> {
 
     fn breakage(&self, latest: Option<&str>) -> Error {
         let cause = latest.or(self.tally.first_error.as_ref().map(|(_, message)| message.as_str()));
-        let which = match self.tally.errors == self.tally.episodes {
+        let which = match self.tally.all_broke() {
             true => "every episode".into(),
             false => format!("{} episodes in a row", self.errors_in_a_row),
         };

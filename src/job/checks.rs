@@ -6,6 +6,8 @@ use falter_core::{
 
 /// The first scenario, the second, and the first again on the used instance and on a new one.
 const BASIC: u64 = 4;
+/// The least budget that has room for them.
+pub const LEAST_BUDGET: u64 = BASIC + 1;
 /// Fields are tried one by one where that takes no more than one episode in this many.
 const FIELD_SHARE: u64 = 25;
 const DRAWS: usize = 32;
@@ -21,7 +23,7 @@ pub struct Checks {
 impl Checks {
     /// Uses the user's own scenarios where some are given. `None` if `budget` has no room.
     pub fn plan(space: &Space, given: &[Trial], seed: u64, budget: u64) -> Result<Option<Self>> {
-        if budget <= BASIC {
+        if budget < LEAST_BUDGET {
             return Ok(None);
         }
         let mut rng = Rng::new(seed, Stream::Checks, 0);

@@ -1,14 +1,19 @@
-//! A run or a hunt, from its settings to its summary.
+//! A command that stores its episodes, from its settings to its summary.
 
-use crate::campaign::{Campaign, Limit};
-use crate::checks::Checks;
+pub(crate) mod campaign;
+mod checks;
+mod task;
+
+pub(crate) use task::{Driver, Task};
+
 use crate::folder::{self, new_folder};
 use crate::inputs::Inputs;
-use crate::method::{Ground, Method};
+use crate::origin::{self, Origin};
 use crate::testbed::Testbed;
 use crate::{Host, Settings, Summary};
-use falter_core::{Purpose, Result, Space, Strategy, Trial, episode_seed, refuse};
-use falter_search::{Listed, Random};
+use campaign::{Campaign, Limit};
+use checks::Checks;
+use falter_core::{Error, Purpose, Result, Trial, episode_seed, refuse};
 use falter_store::{GivenScenario, Tally, Writer};
 use serde_json::json;
 use std::time::Duration;
@@ -22,117 +27,152 @@ pub enum Job {
 
 impl Job {
     pub fn execute(self, settings: &Settings, host: &dyn Host) -> Result<Summary> {
-        let (seed, repeats) = (settings.seed.unwrap_or(0), settings.repeats.unwrap_or(1));
-        settings.out.as_deref().map_or(Ok(()), folder::refuse_if_taken)?;
-        let mut inputs = Inputs::new(settings, host)?;
-        let given = match settings.scenarios.as_ref().filter(|_| self == Self::Run) {
-            Some(path) => given_trials(
-                falter_store::read_scenarios(path, &inputs.space, &mut inputs.warnings)?,
-                &inputs.space,
-                seed,
-            ),
-            None => Random::trial(&inputs.space, seed, 0).map(|_| Vec::new())?,
-        };
-        let limit = self.limit(settings, given.len() as u64, repeats as u64)?;
-        let (inputs, strategy, surrogate) = match self {
-            Self::Run => (inputs, Some("random"), None),
-            Self::Hunt => (
-                inputs.with_history()?,
-                settings.strategy.as_deref(),
-                settings.surrogate.as_deref(),
-            ),
-        };
-        let method = Method::new(
-            strategy.unwrap_or("default"),
-            surrogate.unwrap_or("trees"),
-            &inputs.ground(),
-            host,
-        )?;
-        let Inputs { space, history, pool, started, mut warnings, .. } = inputs;
-        let mut testbed = Testbed::new(settings, &space, &pool, host, &mut warnings)?;
+        if self == Self::Hunt { Task::Hunt } else { Task::Run }.perform(settings, host)
+    }
+}
 
-        // A hunt pays for its checks from the budget. A run's are extra, and are not stored.
+impl Task {
+    pub(crate) fn perform(&self, settings: &Settings, host: &dyn Host) -> Result<Summary> {
+        let (seed, repeats) = (settings.seed.unwrap_or(0), settings.repeats.unwrap_or(1));
+        let (store, begun) = match self.begun(settings)? {
+            Some(origin) => match origin.summary()? {
+                Some(summary) => return Ok(summary),
+                // It is read again under the lock, since a writer may have just let go.
+                None => {
+                    (Some(Writer::open(origin.folder())?), Some(Origin::open(origin.folder())?))
+                }
+            },
+            None => (None, None),
+        };
+        begun.as_ref().map_or(Ok(()), |origin| origin.require_objects(host))?;
+        let mut inputs = Inputs::new(settings, host)?;
+        let given = self.given(&mut inputs, begun.as_ref())?;
+        let limit = self.limit(settings, given.len() as u64)?;
+        match &begun {
+            Some(origin) => inputs.history = origin.run.history(&inputs.space)?,
+            None if self.learns() => inputs = inputs.with_history()?,
+            None => {}
+        }
+        let method = self.method(&inputs.ground(), host)?;
+        let mut testbed =
+            Testbed::new(settings, &inputs.space, &inputs.pool, host, &mut inputs.warnings)?;
+        self.prepare(&mut testbed, &mut inputs, host)?;
+        let facts =
+            origin::facts(self.name(), settings, self.options()?, &testbed, &inputs.space, host)?;
+        if let Some(origin) = &begun {
+            origin.require_same(&facts)?;
+        }
+
+        // A hunt pays for its checks from the budget. Those of other commands are extra, and are not stored.
+        let is_hunt = matches!(self, Self::Hunt);
+        let has_episodes = begun.as_ref().map_or(Ok(false), Origin::has_episodes)?;
         let room = match limit {
-            Limit::Episodes(budget) if self == Self::Hunt => budget,
-            Limit::Episodes(episodes) => episodes.max(5),
+            _ if testbed.is_native || settings.no_checks || has_episodes => 0,
+            Limit::Episodes(_) if !is_hunt && self.learns() => 0,
+            Limit::Episodes(budget) if is_hunt => budget,
+            Limit::Episodes(episodes) => episodes.max(checks::LEAST_BUDGET),
             Limit::Time(_) => u64::MAX,
         };
-        let checks = if testbed.is_native || settings.no_checks {
-            None
-        } else {
-            Checks::plan(&space, &given, seed, room)?
-        };
-        let checked =
-            checks.map(|checks| checks.run(&mut *testbed.runner, &mut warnings)).transpose()?;
-        host.warn(&warnings);
+        let checks = Checks::plan(&inputs.space, &given, seed, room)?;
+        let checked = checks
+            .map(|checks| checks.run(&mut *testbed.runner, &mut inputs.warnings))
+            .transpose()?;
+        if let Some(origin) = &begun {
+            inputs.warnings = origin.run.fact("warnings")?;
+        }
+        host.warn(&inputs.warnings);
 
-        let mut strategy: Box<dyn Strategy> = match given.is_empty() {
-            true => method
-                .start(&Ground { space: &space, history: &history, settings, pool: &pool }, seed)?,
-            false => Box::new(Listed(given)),
-        };
+        let Inputs { space, history, pool, warnings, .. } = &inputs;
+        let mut driver =
+            self.driver(&method, given.clone(), &inputs.ground(), &mut testbed, host)?;
         let out = settings.out.clone().map_or_else(|| new_folder(settings.env()?), Ok)?;
-        let facts = [
-            ("falter", json!(env!("CARGO_PKG_VERSION"))),
-            ("command", json!(if self == Self::Hunt { "hunt" } else { "run" })),
-            ("settings", settings.stated()?.into()),
-            ("environment", testbed.environment),
-            ("agents", json!([testbed.agent])),
-            ("fields", json!(space.field_names())),
-            ("warnings", json!(warnings)),
-        ];
-        let mut store = Writer::create(&out, &facts)?;
-        store.add_history(&space, &history)?;
+        let mut store = match store {
+            Some(store) => store,
+            None => Writer::create_with(
+                &out,
+                &[&facts[..], &[("warnings", json!(warnings))]].concat(),
+                |store| {
+                    store.add_history(space, history).and_then(|()| store.add_given(space, &given))
+                },
+            )?,
+        };
+        drop(given);
+        driver.settle(&out);
         let mut campaign = Campaign {
-            space: &space,
+            space,
             runner: &mut *testbed.runner,
-            strategy: &mut *strategy,
+            strategy: &mut *driver,
             store: &mut store,
-            pool: &pool,
+            pool,
             limit,
-            started,
+            started: inputs.started,
+            earlier: Duration::ZERO,
             repeats,
             trajectories: settings.trajectories.unwrap_or_default(),
             tally: Tally::default(),
             errors_in_a_row: 0,
         };
-        if let Some((trials, rollouts)) = checked.filter(|_| self == Self::Hunt) {
-            campaign.admit(trials, rollouts)?;
-        }
-        campaign
-            .run(host)
-            .inspect_err(|_| host.say(&format!("The episodes so far are in {}.", out.display())))?;
+        let play = || {
+            // A reader that stayed open would keep the log from being folded in.
+            begun.map_or(Ok(()), |origin| campaign.recall(&origin.run, host))?;
+            if let Some((trials, rollouts)) = checked.filter(|_| is_hunt) {
+                campaign.admit(trials, rollouts)?;
+            }
+            campaign.run(host)
+        };
+        play().inspect_err(|cause| match cause {
+            Error::Broken(_) => host.say(&format!("The episodes so far are in {}.", out.display())),
+            _ if host.objects().is_empty() => host.say(&folder::how_to_resume(&out)),
+            _ => host.say(&format!(
+                "What is done is kept in {}. {}",
+                out.display(),
+                origin::REPEAT_THE_CALL
+            )),
+        })?;
 
-        let tally = campaign.tally;
-        let mut summary = Summary::new(&tally, out, strategy.screened(), warnings);
+        let (earlier, tally) = (campaign.earlier, campaign.tally);
+        let mut summary = Summary::new(&tally, out, driver.screened(), warnings.clone());
         summary.add_probabilities(repeats)?;
-        summary.seconds = started.elapsed().as_secs_f64();
-        store.set_facts(&[("summary", json!(summary))])?;
+        let mut facts = driver.conclude(&mut summary)?;
+        host.warn(&summary.warnings[warnings.len()..]);
+        summary.seconds = (earlier + inputs.started.elapsed()).as_secs_f64();
+        facts.push(("summary", json!(summary)));
+        store.set_facts(&facts)?;
         Ok(summary)
     }
 
-    fn limit(self, settings: &Settings, given: u64, repeats: u64) -> Result<Limit> {
-        Ok(match (self, settings.random, settings.budget, settings.time) {
-            (Self::Run, None, ..) if given > 0 => Limit::Episodes(given * repeats),
-            (Self::Run, Some(scenarios), ..) if given == 0 => Limit::Episodes(scenarios * repeats),
-            (Self::Run, ..) => {
-                refuse!("say what to run, with either --scenarios FILE or --random N")
+    /// The run that is to go on, if there is one.
+    fn begun(&self, settings: &Settings) -> Result<Option<Origin>> {
+        match &settings.out {
+            Some(out) if settings.resume && out.join(falter_store::FILE_NAME).exists() => {
+                let origin = Origin::open(out)?;
+                origin.require_settings(self.name(), settings, &self.options()?)?;
+                Ok(Some(origin))
             }
-            (Self::Hunt, _, Some(episodes), None) => Limit::Episodes(episodes),
-            (Self::Hunt, _, None, Some(seconds)) => Limit::Time(Duration::from_secs_f64(seconds)),
-            (Self::Hunt, ..) => {
-                refuse!("say when to stop, with either --budget N or --time SECONDS")
-            }
-        })
+            Some(out) => folder::refuse_if_taken(out).map(|()| None),
+            None if settings.resume => refuse!("--resume needs --out, which names the run"),
+            None => Ok(None),
+        }
     }
-}
 
-fn given_trials(given: Vec<GivenScenario>, space: &Space, run_seed: u64) -> Vec<Trial> {
-    let trial = |(GivenScenario { scenario, seed }, index)| {
-        let seed = Option::unwrap_or_else(seed, || {
-            space.seed_or(&scenario, episode_seed(run_seed, index))
-        });
-        Trial::new(scenario, seed, Purpose::Given)
-    };
-    given.into_iter().zip(0..).map(trial).collect()
+    /// The trials of `--scenarios`. With none, it makes sure that a scenario can be drawn.
+    fn given(&self, inputs: &mut Inputs, begun: Option<&Origin>) -> Result<Vec<Trial>> {
+        let (space, run_seed) = (&inputs.space, inputs.settings.seed.unwrap_or(0));
+        let Some(path) = inputs.settings.scenarios.as_ref().filter(|_| self.takes_scenarios())
+        else {
+            return falter_search::Random::trial(space, run_seed, 0).map(|_| Vec::new());
+        };
+        let stored = begun.map_or(Ok(Vec::new()), |origin| origin.run.given(space))?;
+        if !stored.is_empty() {
+            return Ok(stored);
+        }
+        let trial = |(GivenScenario { scenario, seed }, index)| {
+            let seed = Option::unwrap_or_else(seed, || {
+                space.seed_or(&scenario, episode_seed(run_seed, index))
+            });
+            Trial::new(scenario, seed, Purpose::Given)
+        };
+        let given = falter_store::read_scenarios(path, space, &mut inputs.warnings)?;
+        Ok(given.into_iter().zip(0..).map(trial).collect())
+    }
 }

@@ -2,9 +2,12 @@
 
 mod arena;
 mod contest;
+mod coverage;
 mod page;
 mod published;
 mod run;
+
+pub use coverage::CoverageStudy;
 
 use crate::findings::{Findings, Footer};
 use crate::inputs::Inputs;
@@ -34,6 +37,8 @@ pub enum StudyName {
     Surrogates,
     /// The default strategy without its encoding, its refitting or its search for new kinds
     Ablation,
+    /// The published coverage study: two DQNs, with --runs stages of --budget episodes
+    Coverage,
 }
 
 #[derive(Args, Clone, Debug, Default, Serialize, Deserialize)]
@@ -49,7 +54,8 @@ pub struct StudySettings {
     /// [default: trees]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub surrogates: Vec<String>,
-    /// Runs of each method, with seeds from --seed on [default: 50 for `surrogates`, and else 20]
+    /// Runs of each method, with seeds from --seed on [default: 20; 50 for `surrogates`; 5 for
+    /// `coverage`]
     #[arg(long, alias = "seeds", value_name = "N")]
     pub runs: Option<usize>,
     /// Leave the grid and its best ten out of `surrogates`
@@ -65,7 +71,7 @@ impl StudySettings {
     /// Random first, then the study's own methods, and then the user's.
     fn methods(&self, ground: &Ground, host: &dyn Host) -> Result<Vec<Method>> {
         let own: &[(&str, &str)] = match self.study.unwrap_or_default() {
-            StudyName::Strategies => &[],
+            StudyName::Strategies | StudyName::Coverage => &[],
             StudyName::Surrogates => &[(GA, "mlp"), (GA, "bnn"), ("default", "trees")],
             StudyName::Ablation => &[
                 ("default+raw+frozen+greedy", "trees"),
@@ -139,20 +145,14 @@ impl Study {
         );
         let mut inputs = Inputs::new(settings, host)?.with_history()?;
         let methods = design.methods(&inputs.ground(), host)?;
-        let Testbed { runner, environment, agent, .. } =
+        let Testbed { runner, environment, mut agents, .. } =
             Testbed::new(settings, &inputs.space, &inputs.pool, host, &mut inputs.warnings)?;
         host.warn(&inputs.warnings);
 
-        let mut stated = config::lasting(settings)?;
-        stated.extend(config::lasting(design)?);
-        let plan = json!({
-            "command": "study",
-            "settings": stated,
-            "modules": config::module_folder(settings),
-            "history content": inputs.history_digest(),
-            "agent file or name": agent["sha256"].as_str().or(agent["name"].as_str()),
-            "environment version": environment["version"],
-        });
+        let (mut plan, agent) =
+            (inputs.plan("study", [config::lasting(design)?], host)?, agents.remove(0));
+        plan["agent file or name"] = json!(agent["sha256"].as_str().or(agent["name"].as_str()));
+        plan["environment version"] = environment["version"].clone();
         let out = folder::for_journal(settings.out.as_deref(), "study")?;
         let (journal, ground) = (Journal::open(&out, &plan)?, inputs.ground());
         let threads = if methods.iter().any(Method::calls_python) {

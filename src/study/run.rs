@@ -1,6 +1,6 @@
 //! One method with one seed, and what a study keeps of it.
 
-use crate::campaign::ERRORS_AT_START;
+use crate::job::campaign::ERRORS_AT_START;
 use crate::method::{Ground, Method};
 use falter_core::{Episode, Error, Request, Result, Runner, Trajectory};
 use falter_store::Tally;
@@ -77,9 +77,11 @@ impl Run {
                 episodes.push(episode);
             }
             strategy.tell(&episodes);
-            if let Some((_, message)) = tally.first_error.as_ref().filter(|_| {
-                tally.errors == tally.episodes && tally.errors >= budget.min(ERRORS_AT_START)
-            }) {
+            if let Some((_, message)) = tally
+                .first_error
+                .as_ref()
+                .filter(|_| tally.all_broke() && tally.errors >= budget.min(ERRORS_AT_START))
+            {
                 return Err(Error::Broken(format!(
                     "every episode ended in an error, such as:\n{}",
                     message.trim_end()

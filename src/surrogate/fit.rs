@@ -53,7 +53,7 @@ impl Fit {
         let out = settings.out.clone().map_or_else(|| folder::new_folder("surrogate"), Ok)?;
         let saved = fitted
             .to_json(space)
-            .map(|json| folder::write_whole(&out.join(SAVED_FILE), json))
+            .map(|json| falter_core::files::write_whole(&out.join(SAVED_FILE), json))
             .transpose()?;
         Self {
             surrogate: name.into(),

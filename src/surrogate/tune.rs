@@ -142,13 +142,10 @@ impl Tuning {
         let ground = inputs.ground();
         ground.dataset()?;
         host.warn(&inputs.warnings);
-        let mut stated = config::lasting(settings)?;
-        stated.extend(config::stated(training)?.into_iter().chain(config::stated(tuning)?));
+        let plan =
+            inputs.plan("tune", [config::stated(training)?, config::stated(tuning)?], host)?;
         let out = folder::for_journal(settings.out.as_deref(), "tune")?;
-        let journal = Journal::open(
-            &out,
-            &json!({"command": "tune", "settings": stated, "modules": config::module_folder(settings), "history content": inputs.history_digest()}),
-        )?;
+        let journal = Journal::open(&out, &plan)?;
         let threads = if matches!(learner, Learner::Foreign(_)) {
             1
         } else {

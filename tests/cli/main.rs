@@ -1,5 +1,6 @@
 //! The `falter` binary, used as people use it.
 
+mod coverage;
 mod files;
 mod parking;
 mod refusals;

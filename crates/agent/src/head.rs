@@ -59,6 +59,11 @@ impl Head {
         Ok(())
     }
 
+    /// Whether [`Self::decide`] changes the outputs that it is given.
+    pub fn overwrites_outputs(&self) -> bool {
+        self.noise.is_some() || matches!(self.reading, Reading::Quantiles(_))
+    }
+
     /// Writes the action. It holds NaN if the outputs do.
     #[inline(always)]
     pub fn decide(&self, outputs: &mut [f32], rng: Option<&mut Rng>, action: &mut [f32]) {

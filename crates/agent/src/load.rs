@@ -102,9 +102,13 @@ impl Agent {
         self.inputs.iter().map(|input| input.entry.clone()).collect()
     }
 
-    pub fn describe(&self) -> Value {
+    /// The file of observation statistics that it uses.
+    pub fn statistics(&self) -> Option<&Path> {
         let normalised = |input: &Input| matches!(input.coding, Coding::Normalised { .. });
-        let statistics = self.statistics.as_ref().filter(|_| self.inputs.iter().any(normalised));
+        self.statistics.as_deref().filter(|_| self.inputs.iter().any(normalised))
+    }
+
+    pub fn describe(&self) -> Value {
         let (actions, output) = match &self.output {
             Output::Stated(head) => (head.space.to_string(), head.describe()),
             Output::Unstated { argmax: true } => {
@@ -118,7 +122,7 @@ impl Agent {
             "format": self.format,
             "algorithm": self.algorithm,
             "observation": Entry::describe(&self.entries()),
-            "normalisation": statistics.map(|path| path.display().to_string()),
+            "normalisation": self.statistics().map(|path| path.display().to_string()),
             "frame_stack": self.frames,
             "layers": self.network.describe(),
             "widths": self.network.widths(),

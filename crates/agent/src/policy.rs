@@ -27,6 +27,14 @@ pub struct Memory {
 #[derive(Default)]
 pub struct Workspace {
     layers: Vec<Matrix>,
+    outputs: Vec<f32>,
+}
+
+impl Workspace {
+    /// Each dense layer's activations in the last [`Policy::act`], with a row for each episode.
+    pub fn activations(&self) -> Vec<&Matrix> {
+        self.layers.iter().skip(1).collect()
+    }
 }
 
 impl Policy {
@@ -40,6 +48,11 @@ impl Policy {
 
     pub fn action_space(&self) -> &falter_core::ActionSpace {
         &self.head.space
+    }
+
+    /// The width of each dense layer.
+    pub fn layers(&self) -> &[usize] {
+        &self.network.widths()[1..]
     }
 
     /// The memory at the start of an episode.
@@ -75,10 +88,15 @@ impl Policy {
             }
         }
         self.network.forward(layers);
-        let outputs = &mut layers[widths.len() - 1];
+        let (last, overwrites) = (&mut layers[widths.len() - 1], self.head.overwrites_outputs());
         let actions = actions.chunks_exact_mut(self.action_size());
         for (lane, (memory, action)) in memories.iter_mut().zip(actions).enumerate() {
-            self.head.decide(outputs.row_mut(lane), memory.rng.as_deref_mut(), action);
+            let mut outputs = last.row_mut(lane);
+            if overwrites {
+                outputs.clone_into(&mut workspace.outputs);
+                outputs = &mut workspace.outputs;
+            }
+            self.head.decide(outputs, memory.rng.as_deref_mut(), action);
         }
     }
 

@@ -46,6 +46,8 @@ named_enum! {
         Repeat = "repeat",
         /// Part of the set-up checks.
         Check = "check",
+        /// The simplest scenario found for a failure of another run.
+        Shrunk = "shrunk",
     }
 }
 
@@ -97,6 +99,8 @@ pub struct Rollout {
     pub info: Map<String, Value>,
     /// A hash of every observation and reward, for the set-up checks.
     pub digest: u64,
+    /// What it exercised, packed, where the runner was told to watch.
+    pub coverage: Vec<u8>,
 }
 
 impl Rollout {

@@ -26,8 +26,12 @@ impl Error {
     }
 
     pub fn file(path: &Path, cause: std::io::Error) -> Self {
+        use std::io::ErrorKind::*;
         let cause = match cause.kind() {
-            std::io::ErrorKind::NotFound => "no such file or folder".into(),
+            NotFound => "no such file or folder".into(),
+            StorageFull | QuotaExceeded => "the disk is full".into(),
+            ReadOnlyFilesystem => "the folder is read-only".into(),
+            PermissionDenied => "permission denied; is it or its folder read-only?".into(),
             _ => cause.to_string(),
         };
         Self::input(cause).at(path.display())

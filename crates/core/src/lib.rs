@@ -3,6 +3,7 @@
 mod episode;
 mod error;
 mod expression;
+pub mod files;
 mod interface;
 mod judge;
 mod pipeline;
@@ -17,7 +18,7 @@ pub use error::{Error, Result, Warning};
 pub use expression::Expression;
 pub use interface::{ActionSpace, Entry, Interface};
 pub use judge::{FailureRule, Judge};
-pub use pipeline::{Request, Runner, Strategy};
+pub use pipeline::{Request, Runner, Strategy, hidden_layers};
 pub use rate::Rate;
 pub use rng::{Rng, Stream, episode_seed};
 pub use space::{Scenario, Space};

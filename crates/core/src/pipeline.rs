@@ -1,6 +1,6 @@
 //! The two sides of a campaign: one chooses scenarios, and the other runs them.
 
-use crate::{Episode, Result, Rollout, Trial, refuse};
+use crate::{Episode, Error, Result, Rollout, Trial, refuse};
 use std::time::Duration;
 
 /// Turns trials into judged rollouts. A rollout depends on its trial alone.
@@ -21,6 +21,25 @@ pub trait Runner {
     fn screen(&mut self, _trials: &[Trial]) -> Result<Vec<Option<Vec<f32>>>> {
         refuse!("this environment cannot screen seeds")
     }
+
+    /// The widths of the agent's layers, from the first hidden one to the output.
+    fn layers(&self) -> Result<Vec<usize>> {
+        Err(hidden_layers())
+    }
+
+    /// From now on, fills in [`Rollout::coverage`] by this packed plan.
+    fn watch(&mut self, _plan: &[u8]) -> Result<()> {
+        Err(hidden_layers())
+    }
+}
+
+/// The refusal of an agent that is a black box.
+pub fn hidden_layers() -> Error {
+    Error::input(
+        "this agent's layers cannot be seen. To expose them, pass it as a Stable-Baselines3 zip \
+             or as an ONNX file of dense layers (torch.onnx.export writes one). Or measure it in \
+             Python: falter.coverage.Tracker takes any PyTorch module, or NumPy activations",
+    )
 }
 
 /// What a strategy is asked for.
@@ -44,6 +63,17 @@ pub trait Strategy {
     fn ask(&mut self, request: &Request, runner: &mut dyn Runner) -> Result<Vec<Trial>>;
 
     fn tell(&mut self, episodes: &[Episode]);
+
+    /// The error that the last `tell` met.
+    fn soundness(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether `ask` leaves state that no checkpoint holds. It is then asked again for each stored
+    /// batch before it is told it, and its answer is dropped.
+    fn learns_by_asking(&self) -> bool {
+        false
+    }
 
     /// The state that does not follow from the episodes told.
     fn checkpoint(&self) -> serde_json::Value {

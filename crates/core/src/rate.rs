@@ -17,19 +17,24 @@ pub struct Rate {
 impl Rate {
     /// `None` with no trials.
     pub fn of(hits: u64, trials: u64) -> Option<Self> {
-        let (k, n) = (hits as f64, trials as f64);
+        (trials > 0).then(|| Self::wilson(hits as f64 / trials as f64, trials as f64))
+    }
+
+    /// For an estimate that is as certain as a share of `n` independent trials.
+    pub fn wilson(probability: f64, n: f64) -> Self {
+        let k = probability * n;
         let centre = (k + 0.5 * Z * Z) / (n + Z * Z);
         let reach = Z / (n + Z * Z) * (k * (n - k) / n + 0.25 * Z * Z).sqrt();
-        let low = if hits == 0 { 0.0 } else { centre - reach };
-        let high = if hits == trials { 1.0 } else { centre + reach };
-        (trials > 0).then_some(Self { probability: k / n, low, high })
+        let low = if probability == 0.0 { 0.0 } else { centre - reach };
+        let high = if probability == 1.0 { 1.0 } else { centre + reach };
+        Self { probability, low, high }
     }
 }
 
 impl fmt::Display for Rate {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let decimals =
-            (1.0 - (100.0 * (self.high - self.low)).log10().floor()).clamp(0.0, 6.0) as usize;
+            (1.0 - (100.0 * (self.high - self.low)).log10().floor()).clamp(0.0, 9.0) as usize;
         let [middle, low, high] =
             [self.probability, self.low, self.high].map(|share| 100.0 * share);
         write!(f, "{middle:.decimals$}% (95% interval {low:.decimals$}% to {high:.decimals$}%)")

@@ -19,6 +19,7 @@ pub enum Stream {
     Tasks = 10,
     Split = 11,
     Statistics = 12,
+    Reference = 13,
 }
 
 #[derive(Clone, Debug)]

@@ -169,6 +169,12 @@ pub fn grouped(count: u64) -> String {
     }
 }
 
+/// A share as a percentage, with at least two significant digits.
+pub fn percent(share: f64) -> String {
+    let decimals = if share > 0.0 { (-1.0 - share.log10().floor()).clamp(1.0, 9.0) } else { 0.0 };
+    format!("{:.*}%", decimals as usize, 100.0 * share)
+}
+
 /// A count and a regular noun, such as "1,200 episodes".
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })

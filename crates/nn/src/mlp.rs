@@ -15,6 +15,13 @@ pub struct Tape {
     scratch: Matrix,
 }
 
+impl Tape {
+    /// Each layer's activations in the last forward pass.
+    pub fn outputs(&self) -> &[Matrix] {
+        &self.outputs
+    }
+}
+
 impl Mlp {
     /// `widths` runs from the input to the output.
     pub fn zeros(widths: &[usize]) -> Self {

@@ -53,7 +53,26 @@ pub fn execute(
     py.detach(work).map_err(raise)
 }
 
-/// Fits, tunes or studies, and returns the result as JSON and as text.
+/// Finishes what a folder holds, and returns the result as JSON and as text.
+#[pyfunction]
+pub fn resume(
+    py: Python,
+    folder: PathBuf,
+    settings: &str,
+    host: Py<PyAny>,
+) -> PyResult<(String, String)> {
+    let work = || {
+        let answer = Request::resume(
+            &folder,
+            &Settings::parse(&from_json(settings)?)?,
+            &PythonHost(host.into()),
+        )?;
+        Ok((answer.data.to_string(), answer.text))
+    };
+    py.detach(work).map_err(raise)
+}
+
+/// Performs a command, and returns the result as JSON and as text.
 #[pyfunction]
 pub fn request(
     py: Python,
@@ -114,10 +133,10 @@ pub fn export(
 
 #[pyfunction]
 pub fn report_html(py: Python, folder: PathBuf, cards: usize) -> PyResult<String> {
-    reading(py, folder, |run| falter_report::render(run, cards))
+    reading(py, folder, |run| falter::report::render(run, cards))
 }
 
 #[pyfunction]
 pub fn write_report(py: Python, folder: PathBuf) -> PyResult<PathBuf> {
-    reading(py, folder, falter_report::write)
+    py.detach(|| falter::report::write(&folder, None)).map_err(raise)
 }

@@ -5,10 +5,12 @@ use crate::wire::WireRollout;
 use falter::Settings;
 use falter_agent::{Memory, Workspace};
 use falter_core::{Judge, Purpose, Recorder, Rng, Rollout, Scenario, Space, Stream, Trial};
+use falter_coverage::{Meter, Trail, action_class, pack, unpack};
 use falter_sim::{Environment, Lane, registry};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde_json::json;
+use std::sync::Arc;
 
 fn require_length(what: &str, given: usize, needed: usize) -> PyResult<()> {
     match given == needed {
@@ -19,30 +21,54 @@ fn require_length(what: &str, given: usize, needed: usize) -> PyResult<()> {
     }
 }
 
+/// What a worker makes a [`Policy`] from. `plan` is empty unless coverage is measured.
+pub fn fitting(policy: &falter_agent::Policy, plan: &[u8]) -> falter_core::Result<Vec<u8>> {
+    Ok(pack(&(policy.to_bytes()?, plan)))
+}
+
 /// A native policy in one episode at a time.
 #[pyclass(module = "falter._native")]
 pub struct Policy {
     policy: falter_agent::Policy,
     memory: [Memory; 1],
     workspace: Workspace,
+    watched: Option<(Meter, Trail)>,
 }
 
 #[pymethods]
 impl Policy {
     #[new]
     fn new(fitting: &[u8]) -> PyResult<Self> {
-        let policy = falter_agent::Policy::from_bytes(fitting).map_err(raise)?;
-        Ok(Self { memory: [policy.begin(0)], policy, workspace: Workspace::default() })
+        let (policy, plan): (Vec<u8>, Vec<u8>) = unpack(fitting).map_err(raise)?;
+        let policy = falter_agent::Policy::from_bytes(&policy).map_err(raise)?;
+        let plan = (!plan.is_empty()).then(|| unpack(&plan)).transpose().map_err(raise)?;
+        let watched = plan.map(|plan| {
+            let meter = Meter::new(Arc::new(plan));
+            let trail = meter.begin();
+            (meter, trail)
+        });
+        Ok(Self { memory: [policy.begin(0)], policy, workspace: Workspace::default(), watched })
     }
 
     fn begin(&mut self, seed: u64) {
         self.memory = [self.policy.begin(seed)];
     }
 
+    /// What it has exercised since this was last asked. Empty unless it is watched.
+    fn coverage(&mut self) -> Vec<u8> {
+        let Some((meter, trail)) = &mut self.watched else { return Vec::new() };
+        let finished = std::mem::replace(trail, meter.begin());
+        pack(&meter.finish(finished, true))
+    }
+
     fn act(&mut self, observation: Vec<f64>) -> PyResult<Vec<f32>> {
         require_length("the observation", observation.len(), self.policy.observation_size())?;
         let mut action = vec![0.0; self.policy.action_size()];
         self.policy.act(&observation, &mut self.memory, &mut action, &mut self.workspace);
+        if let Some((meter, trail)) = &mut self.watched {
+            let class = |_| action_class(self.policy.action_space(), &action);
+            meter.observe(&self.workspace.activations(), std::slice::from_mut(trail), class);
+        }
         if action.iter().any(|value| value.is_nan()) {
             return Err(PyValueError::new_err(
                 "the agent's action is not a number; is the observation finite?",

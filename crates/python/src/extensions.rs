@@ -84,6 +84,10 @@ impl Strategy for PythonStrategy {
         asked.iter().zip(request.first_index..).map(trial).collect()
     }
 
+    fn learns_by_asking(&self) -> bool {
+        true
+    }
+
     fn tell(&mut self, episodes: &[Episode]) {
         self.told.extend(episodes.iter().map(|Episode { trial, rollout, .. }| {
             json!({

@@ -6,13 +6,12 @@ use crate::runner::{PythonRunner, task};
 use crate::trainers::PythonTrainers;
 use falter::trainer::CheckSettings;
 use falter::{Connection, Host, Hosted, Settings, StrategyMaker};
-use falter_agent::Loaded;
+use falter_agent::{Loaded, Policy};
 use falter_core::space::Domain;
 use falter_core::{Error, Interface, Purpose, Result, Space, Trial, Warning, refuse};
 use falter_oracle::Trainers;
 use falter_search::surrogate::Classifier;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
 use serde_json::{Value, json};
 use std::sync::Arc;
 
@@ -59,6 +58,10 @@ impl Host for PythonHost {
         self.flag("has_functions")
     }
 
+    fn objects(&self) -> Vec<String> {
+        in_python(|py| self.0.getattr(py, "object_names")?.extract(py)).unwrap_or_default()
+    }
+
     fn constrain(&self, space: &mut Space) {
         if self.flag("constraints") {
             let host = self.0.clone();
@@ -100,6 +103,7 @@ impl Host for PythonHost {
             space: space.clone(),
             judge,
             record_passes: settings.records_passes(),
+            policy: None,
         };
         let probe = probe(&runner.crew, warnings)?;
         runner.width = width(&probe);
@@ -107,9 +111,10 @@ impl Host for PythonHost {
             serde_json::from_value(probe["midpoints"].clone()).unwrap_or_default();
         if let Some(agent) = agent {
             let name = settings.agent()?;
-            let fitting =
+            let (fitting, policy) =
                 fit(&agent, &probe, settings, warnings).map_err(|cause| cause.at(name))?;
-            in_python(|py| runner.crew.setattr(py, "fitting", PyBytes::new(py, &fitting)))?;
+            runner.fit(&fitting)?;
+            runner.policy = policy;
         }
         Ok(Connection {
             runner: Box::new(runner),
@@ -163,7 +168,7 @@ fn fit(
     probe: &Value,
     settings: &Settings,
     warnings: &mut Vec<Warning>,
-) -> Result<Vec<u8>> {
+) -> Result<(Vec<u8>, Option<Policy>)> {
     if let Some(space) = probe["unsupported"].as_str() {
         refuse!(
             "an agent file cannot work with {space}. Load the agent in Python, and pass `--agent py:module:factory`"
@@ -173,7 +178,10 @@ fn fit(
         serde_json::from_value(probe["interface"].clone()).map_err(Error::input)?;
     let options = settings.agent_options();
     match agent {
-        Loaded::Native(agent) => agent.bind(&interface, &options, warnings)?.to_bytes(),
+        Loaded::Native(agent) => {
+            let policy = agent.bind(&interface, &options, warnings)?;
+            Ok((crate::episodes::fitting(&policy, &[])?, Some(policy)))
+        }
         Loaded::Graph { ends_in_tanh, .. } => {
             let is_dict = interface.observation.iter().any(|entry| entry.key.is_some());
             let joined = match probe["flat_input"].as_u64().filter(|_| is_dict) {
@@ -184,7 +192,7 @@ fn fit(
             };
             let keys: Vec<_> = joined.into_iter().filter_map(|entry| entry.key).collect();
             let rescale = options.rescales(*ends_in_tanh, &interface.action, warnings)?;
-            Ok(json!({"keys": keys, "rescale": rescale}).to_string().into_bytes())
+            Ok((json!({"keys": keys, "rescale": rescale}).to_string().into_bytes(), None))
         }
     }
 }

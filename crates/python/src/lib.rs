@@ -1,6 +1,7 @@
 //! `falter._native`. Settings and results cross as JSON text. `_native.pyi` holds its types.
 
 mod commands;
+mod coverage;
 mod episodes;
 mod errors;
 mod exams;
@@ -15,8 +16,11 @@ mod wire;
 mod native {
     #[pymodule_export]
     use crate::commands::{
-        execute, export, main, report_html, request, runs_natively, stored_summary, write_report,
+        execute, export, main, report_html, request, resume, runs_natively, stored_summary,
+        write_report,
     };
+    #[pymodule_export]
+    use crate::coverage::Coverage;
     #[pymodule_export]
     use crate::episodes::{Policy, Rules, Simulation, Trace, exit_with_parent};
     #[pymodule_export]

@@ -2,8 +2,10 @@
 
 use crate::errors::in_python;
 use crate::wire::WireRollout;
+use falter_agent::Policy;
 use falter_core::{Error, Judge, Result, Rollout, Runner, Space, Trial};
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 use serde_json::{Value, json};
 
 pub struct PythonRunner {
@@ -13,6 +15,8 @@ pub struct PythonRunner {
     pub space: Space,
     pub judge: Judge,
     pub record_passes: bool,
+    /// The agent, where it runs natively.
+    pub policy: Option<Policy>,
 }
 
 /// A `falter._recipe.Task`.
@@ -27,6 +31,15 @@ pub fn task(space: &Space, trial: &Trial, fresh: bool) -> Value {
 }
 
 impl PythonRunner {
+    /// Tells the workers how an agent file fits the environment.
+    pub fn fit(&self, fitting: &[u8]) -> Result<()> {
+        in_python(|py| self.crew.setattr(py, "fitting", PyBytes::new(py, fitting)))
+    }
+
+    fn seen_policy(&self) -> Result<&Policy> {
+        self.policy.as_ref().ok_or_else(falter_core::hidden_layers)
+    }
+
     fn ask<'t, T>(
         &self,
         method: &str,
@@ -61,6 +74,14 @@ impl Runner for PythonRunner {
 
     fn width(&self) -> usize {
         self.width
+    }
+
+    fn layers(&self) -> Result<Vec<usize>> {
+        Ok(self.seen_policy()?.layers().to_vec())
+    }
+
+    fn watch(&mut self, plan: &[u8]) -> Result<()> {
+        self.fit(&crate::episodes::fitting(self.seen_policy()?, plan)?)
     }
 
     fn run_in_turn(&mut self, trials: &[(Trial, bool)]) -> Result<Vec<Rollout>> {

@@ -2,7 +2,9 @@
 
 use crate::errors::raise;
 use falter_core::{Result, refuse};
-use falter_stats::{Clusters, Comparison, Curves, Metrics, bootstrap, holm, student};
+use falter_stats::{
+    Clusters, Comparison, Correlation, Curves, Metrics, auc, bootstrap, holm, student,
+};
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 
@@ -22,6 +24,13 @@ fn compute(name: &str, samples: &[Vec<f64>], seed: u64) -> Result<Value> {
     let is_even = samples.iter().all(|sample| sample.len() == samples[0].len());
     Ok(match (name, samples) {
         ("compare", [first, second]) => json!(Comparison::of(first, second)),
+        ("correlation", [first, second]) if is_even => json!(Correlation::of(first, second)),
+        ("auc", [first, second]) => {
+            json!(auc(first.len(), second.len(), |positive, own, rivals| {
+                own.fill(first[positive] as f32);
+                rivals.iter_mut().zip(second).for_each(|(rival, &value)| *rival = value as f32);
+            }))
+        }
         ("holm", [p_values]) => json!(holm(p_values)),
         ("bootstrap", [sample]) => json!(bootstrap(sample, seed)),
         ("student", [sample]) => json!(student(sample)),

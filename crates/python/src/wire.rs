@@ -38,6 +38,8 @@ pub struct WireRollout {
     info: String,
     #[pyo3(default)]
     digest: u64,
+    #[pyo3(default)]
+    coverage: Vec<u8>,
 }
 
 impl WireRollout {
@@ -58,10 +60,11 @@ impl From<WireRollout> for Rollout {
             end_state,
             truncated,
             digest,
+            coverage,
             ..
         } = wire;
         if let Some(message) = wire.error {
-            return Self { steps, ..Self::broken(message) };
+            return Self { steps, coverage, ..Self::broken(message) };
         }
         Self {
             verdict: Verdict::from_name(&wire.verdict).unwrap_or_default(),
@@ -77,6 +80,7 @@ impl From<WireRollout> for Rollout {
             end_state,
             truncated,
             digest,
+            coverage,
         }
     }
 }
@@ -102,6 +106,7 @@ impl From<Rollout> for WireRollout {
             info: serde_json::Value::Object(rollout.info).to_string(),
             kind_error: None,
             mismatch: false,
+            coverage: rollout.coverage,
             outcome,
             steps,
             total_reward,

@@ -15,6 +15,19 @@ enum Block {
     Notice(String),
     Table(Table),
     Plots(Vec<Layout>),
+    Grid { title: String, cells: Vec<Cell>, left_out: usize },
+}
+
+/// More squares than this cannot be taken in.
+const MAX_CELLS: usize = 2048;
+
+/// A square of a grid.
+#[derive(Serialize)]
+pub struct Cell {
+    /// Of its colour, from 0 to 1.
+    pub strength: f32,
+    pub sign: &'static str,
+    pub title: String,
 }
 
 #[derive(Serialize)]
@@ -32,6 +45,15 @@ impl Document {
     fn add(&mut self, block: Block) -> &mut Self {
         self.blocks.push(block);
         self
+    }
+
+    pub fn set_headline(&mut self, headline: impl ToString) {
+        self.headline = headline.to_string();
+    }
+
+    pub fn grid(&mut self, title: impl ToString, mut all: impl Iterator<Item = Cell>) -> &mut Self {
+        let cells = all.by_ref().take(MAX_CELLS).collect();
+        self.add(Block::Grid { title: title.to_string(), cells, left_out: all.count() })
     }
 
     pub fn heading(&mut self, text: impl ToString) -> &mut Self {

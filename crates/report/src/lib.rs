@@ -6,7 +6,7 @@ mod page;
 mod plot;
 mod table;
 
-pub use document::Document;
+pub use document::{Cell, Document};
 pub use figure::short;
 pub use plot::{Mark, Plot};
 pub use table::Table;
@@ -17,7 +17,7 @@ use minijinja::value::{Serde, Value};
 use std::path::{Path, PathBuf};
 
 /// More drawings than this make a page that browsers cannot scroll.
-const MAX_CARDS: usize = 2000;
+pub const MAX_CARDS: usize = 2000;
 /// A name that ends in .html turns escaping on.
 const TEMPLATES: [(&str, &str); 3] = [
     ("parts.html", include_str!("../templates/parts.html")),
@@ -44,13 +44,18 @@ fn filled(template: &str, content: &impl serde::Serialize) -> Result<String> {
 
 fn save(folder: &Path, page: &str) -> Result<PathBuf> {
     let path = folder.join("report.html");
-    std::fs::write(&path, page).map_err(|cause| Error::file(&path, cause))?;
+    falter_core::files::write_whole(&path, page)?;
     Ok(path)
 }
 
 /// A run's page, with at most `cards` episodes drawn.
 pub fn render(run: &Reader, cards: usize) -> Result<String> {
-    filled("report.html", &page::gather(run, cards)?)
+    render_with(run, cards, Document::new("", ""))
+}
+
+/// The same, opening with `lead`.
+pub fn render_with(run: &Reader, cards: usize, lead: Document) -> Result<String> {
+    filled("report.html", &page::gather(run, cards, lead)?)
 }
 
 /// Writes `report.html` in the run's folder.

@@ -1,5 +1,6 @@
 //! Gathers what the page shows, in one pass over the run.
 
+use crate::Document;
 use crate::figure::{Figure, short};
 use crate::plot::{Layout, Mark, Plot};
 use falter_core::{Result, Space, Verdict, Warning};
@@ -12,6 +13,7 @@ const LOWEST_SHOWN: usize = 12;
 
 #[derive(Serialize)]
 pub struct Page {
+    lead: Document,
     environment: Value,
     agents: Vec<Value>,
     settings: Vec<(String, String)>,
@@ -44,7 +46,7 @@ struct Card {
     figure: Option<Figure>,
 }
 
-pub fn gather(run: &Reader, max_cards: usize) -> Result<Page> {
+pub fn gather(run: &Reader, max_cards: usize, lead: Document) -> Result<Page> {
     let (environment, settings): (Value, Map<String, Value>) =
         (run.fact("environment")?, run.fact("settings")?);
     let native = environment["name"].as_str().and_then(registry::find).map(|native| {
@@ -80,6 +82,7 @@ pub fn gather(run: &Reader, max_cards: usize) -> Result<Page> {
         .collect::<Result<_>>()?;
     cards.sort_by_key(|card| std::cmp::Reverse(card.count));
     Ok(Page {
+        lead,
         environment,
         agents: run.fact("agents")?,
         settings: entries(&settings),

@@ -1,6 +1,7 @@
 //! Strategies that choose scenarios, and the surrogates that guide them.
 
 pub mod fitting;
+mod fuzzer;
 mod guided;
 mod plain;
 pub mod published;
@@ -8,5 +9,6 @@ pub mod surrogate;
 mod tree;
 pub mod tuning;
 
+pub use fuzzer::Fuzzer;
 pub use guided::{Ablation, Guided, GuidedSettings};
 pub use plain::{Listed, Random};

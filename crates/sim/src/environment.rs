@@ -1,7 +1,7 @@
 //! What every native environment provides.
 
 use crate::Drawing;
-use falter_core::{Interface, Result, Scenario, Space, Trajectory, refuse};
+use falter_core::{Interface, Result, Rng, Scenario, Space, Trajectory, refuse};
 
 /// The physics of one episode. Nothing in it is random: the scenario fixes everything.
 pub trait Simulation: Send + Sync {
@@ -42,11 +42,25 @@ pub struct Environment {
     pub space: fn() -> Space,
     /// Fields whose bounds users may not move past these, since the physics would make no sense.
     pub limits: &'static [(&'static str, f64, f64)],
+    /// For `study coverage`: the fields that Gymnasium draws, each within this of its nominal value.
+    pub usual_spread: &'static [(&'static str, f64)],
     pub start: fn(&Scenario) -> Box<dyn Simulation>,
     pub draw: fn(&Scenario, &Trajectory) -> Drawing,
 }
 
 impl Environment {
+    /// A start of the usual task. Every other field is nominal.
+    pub fn usual_scenario(&self, rng: &mut Rng) -> Scenario {
+        let space = (self.space)();
+        let mut scenario = space.nominal();
+        for &(name, reach) in self.usual_spread {
+            for field in space.fields().iter().filter(|field| field.name == name) {
+                scenario.0[field.slots.start] += rng.between(-reach, reach);
+            }
+        }
+        scenario
+    }
+
     /// Refuses an adjusted space that passes the limits.
     pub fn check(&self, space: &Space) -> Result<()> {
         for &(name, low, high) in self.limits {

@@ -16,6 +16,9 @@ pub static ALL: [&Environment; 6] = [
 /// The environment of the bundled agent.
 pub static DEMO: &Environment = &parking::ENVIRONMENT;
 
+/// The environment of the published coverage study.
+pub static COVERAGE_STUDY: &Environment = &mountain_car::DISCRETE;
+
 pub fn find(name: &str) -> Option<&'static Environment> {
     let bare = |name: &str| text::fold(name).replace('_', "");
     ALL.into_iter().find(|environment| bare(environment.name) == bare(name))

@@ -3,6 +3,7 @@
 use crate::{Environment, Lane};
 use falter_agent::{Memory, Policy, Workspace};
 use falter_core::{Judge, Result, Rollout, Runner, Space, Trial};
+use falter_coverage::{Meter, Plan, action_class, pack, unpack};
 use rayon::prelude::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -18,6 +19,7 @@ pub struct NativeRunner {
     pub pool: Arc<rayon::ThreadPool>,
     /// Failures always keep their trajectories.
     pub record_passes: bool,
+    pub coverage: Option<Arc<Plan>>,
 }
 
 impl Runner for NativeRunner {
@@ -36,6 +38,15 @@ impl Runner for NativeRunner {
     fn width(&self) -> usize {
         LANES * self.pool.current_num_threads()
     }
+
+    fn layers(&self) -> Result<Vec<usize>> {
+        Ok(self.policy.layers().to_vec())
+    }
+
+    fn watch(&mut self, plan: &[u8]) -> Result<()> {
+        self.coverage = Some(Arc::new(unpack(plan)?));
+        Ok(())
+    }
 }
 
 impl NativeRunner {
@@ -52,12 +63,14 @@ impl NativeRunner {
         let mut actions = vec![0.0; capacity * action_size];
         let (mut lanes, mut memories): (Vec<(usize, Lane)>, Vec<Memory>) = Default::default();
         let (mut workspace, mut finished) = (Workspace::default(), Vec::new());
+        let (mut meter, mut trails) = (self.coverage.clone().map(Meter::new), Vec::new());
         loop {
             while lanes.len() < capacity && next.load(Ordering::Relaxed) < trials.len() {
                 let index = next.fetch_add(1, Ordering::Relaxed);
                 if let Some(trial) = trials.get(index) {
                     lanes.push((index, Lane::new(self.environment, &trial.scenario)));
                     memories.push(self.policy.begin(trial.seed));
+                    trails.extend(meter.as_ref().map(Meter::begin));
                 }
             }
             if lanes.is_empty() {
@@ -69,11 +82,19 @@ impl NativeRunner {
                 lane.simulation.observe(out);
             }
             self.policy.act(&observations, &mut memories, &mut actions, &mut workspace);
+            if let Some(meter) = &mut meter {
+                meter.observe(&workspace.activations(), &mut trails, |lane| {
+                    action_class(
+                        self.policy.action_space(),
+                        &actions[lane * action_size..][..action_size],
+                    )
+                });
+            }
             // Backwards, so that a lane moved into a gap has already stepped.
             for position in (0..lanes.len()).rev() {
                 let (index, lane) = &mut lanes[position];
                 let action = &actions[position * action_size..][..action_size];
-                let rollout = if action.iter().any(|value| value.is_nan()) {
+                let mut rollout = if action.iter().any(|value| value.is_nan()) {
                     Rollout::broken("the agent's action is not a number")
                 } else {
                     lane.step(action);
@@ -82,6 +103,10 @@ impl NativeRunner {
                     }
                     self.conclude(&trials[*index], lane)
                 };
+                if let Some(meter) = &mut meter {
+                    let trail = trails.swap_remove(position);
+                    rollout.coverage = pack(&meter.finish(trail, trails.is_empty()));
+                }
                 finished.push((*index, rollout));
                 lanes.swap_remove(position);
                 memories.swap_remove(position);

@@ -3,6 +3,7 @@
 mod blob;
 mod export;
 mod files;
+mod lock;
 mod probability;
 mod reader;
 mod record;

@@ -1,7 +1,7 @@
 use crate::Record;
 use crate::blob::{unpack, unpack_trajectory};
 use crate::schema::{self, APPLICATION, FILE_NAME, FORMAT_VERSION};
-use falter_core::{Error, PastEpisode, Purpose, Result, Rollout, Space, Verdict, refuse};
+use falter_core::{Error, PastEpisode, Purpose, Result, Rollout, Space, Trial, Verdict, refuse};
 use rusqlite::{Connection, OpenFlags, Params, Row};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -31,7 +31,12 @@ impl Reader {
             };
             refuse!("{} is not a falter run: {cause}", folder.display());
         }
-        let connection = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)
+        // A kill as the run opens or closes leaves a journal, which only a writer can roll back.
+        let access = match falter_core::files::with_ending(&path, "-journal").exists() {
+            true => OpenFlags::SQLITE_OPEN_READ_WRITE,
+            false => OpenFlags::SQLITE_OPEN_READ_ONLY,
+        };
+        let connection = Connection::open_with_flags(&path, access)
             .and_then(|connection| connection.execute_batch("BEGIN").map(|()| connection))
             .map_err(|cause| schema::failure(&path, cause))?;
         let reader = Self { connection, path };
@@ -109,6 +114,27 @@ impl Reader {
             Ok(Batch { first: count(row, 0)?, count: count(row, 1)?, checkpoint: json(row, 2)? })
         };
         self.all("SELECT * FROM batches ORDER BY first", [], batch)
+    }
+
+    /// The scenarios that were given. Format 1 does not keep them.
+    pub fn given(&self, space: &Space) -> Result<Vec<Trial>> {
+        let (mut trials, listing) =
+            (Vec::new(), "SELECT 1 FROM sqlite_schema WHERE name = 'given'");
+        if !self.all(listing, [], |_| Ok(()))?.is_empty() {
+            let read = |row: &Row| Ok((json(row, 0)?, count(row, 1)?));
+            self.each("SELECT * FROM given ORDER BY rowid", [], read, |(scenario, seed)| {
+                trials.push(Trial::new(space.parse(&scenario)?, seed, Purpose::Given));
+                Ok(())
+            })?;
+        }
+        Ok(trials)
+    }
+
+    pub fn episode(&self, index: u64) -> Result<Record> {
+        let found = self.all("SELECT * FROM episodes WHERE id = ?", [index as i64], record)?.pop();
+        found.ok_or_else(|| {
+            Error::input(format!("there is no episode {index}")).at(self.folder().display())
+        })
     }
 
     pub fn history(&self, space: &Space) -> Result<Vec<PastEpisode>> {

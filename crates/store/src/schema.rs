@@ -1,16 +1,17 @@
-//! The layout of a run's database. `docs/store.md` describes each column.
+//! The layout of a run's database. `docs/formats.md` describes each column.
 
 use falter_core::Error;
 use std::path::Path;
 
 pub const FILE_NAME: &str = "run.sqlite";
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 /// "FLTR", in SQLite's `application_id`.
 pub const APPLICATION: u32 = 0x464c_5452;
 
 pub const TABLES: &str = "
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
 CREATE TABLE history (scenario TEXT NOT NULL, failed INTEGER NOT NULL, progress REAL) STRICT;
+CREATE TABLE given (scenario TEXT NOT NULL, seed INTEGER NOT NULL) STRICT;
 CREATE TABLE batches (
     first INTEGER PRIMARY KEY, count INTEGER NOT NULL, checkpoint TEXT NOT NULL
 ) STRICT;
@@ -24,9 +25,15 @@ CREATE TABLE episodes (
 ";
 
 pub fn failure(path: &Path, cause: rusqlite::Error) -> Error {
-    use rusqlite::ErrorCode::{DatabaseCorrupt, DiskFull, NotADatabase};
+    use rusqlite::ErrorCode::*;
     let message = match cause.sqlite_error_code() {
         Some(DiskFull) => "the disk is full; the episodes stored so far are intact".into(),
+        Some(SystemIoFailure) => {
+            format!("{cause}; is the disk full? The episodes stored so far are intact")
+        }
+        Some(ReadOnly | CannotOpen) => {
+            "it cannot be written or opened; is it or its folder read-only?".into()
+        }
         Some(NotADatabase) => "this is not a falter run".into(),
         Some(DatabaseCorrupt) => "the file is damaged".into(),
         _ => cause.to_string(),

@@ -31,7 +31,8 @@ impl Tally {
         self.episodes += 1;
         self.steps += rollout.steps;
         self.checks += u64::from(purpose == Purpose::Check);
-        self.chosen += u64::from(matches!(purpose, Purpose::Search | Purpose::Given));
+        self.chosen +=
+            u64::from(matches!(purpose, Purpose::Search | Purpose::Given | Purpose::Shrunk));
         if rollout.verdict == Verdict::Error {
             self.errors += 1;
             self.first_error
@@ -51,6 +52,11 @@ impl Tally {
         self.failures += 1;
         count(&mut self.outcomes, &rollout.outcome);
         count(&mut self.kinds, kind) == 1
+    }
+
+    /// Whether there are episodes, and every one is an error.
+    pub fn all_broke(&self) -> bool {
+        self.errors > 0 && self.errors == self.episodes
     }
 
     pub fn mean_return(&self) -> Option<f64> {

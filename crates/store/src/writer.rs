@@ -1,21 +1,27 @@
 use crate::blob::{pack, pack_trajectory};
+use crate::lock;
 use crate::schema::{self, APPLICATION, FILE_NAME, FORMAT_VERSION, TABLES};
-use falter_core::{Episode, Error, PastEpisode, Result, Scenario, Space, refuse};
+use falter_core::files::with_ending;
+use falter_core::{Episode, Error, PastEpisode, Result, Scenario, Space, Trial, refuse};
 use rusqlite::{Connection, Transaction, params};
 use serde_json::Value;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 /// Adds to a run. Each call is one transaction.
 pub struct Writer {
     connection: Connection,
     path: PathBuf,
+    /// `None` while the run is a draft.
+    lock: Option<File>,
 }
 
 impl Writer {
     pub fn refuse_if_taken(folder: &Path) -> Result<()> {
         if folder.join(FILE_NAME).exists() {
             refuse!(
-                "{} already holds a run, which falter never overwrites; choose another --out",
+                "{} already holds a run, which falter never overwrites; choose another --out. If that \
+                 run was stopped, `falter resume` finishes it",
                 folder.display()
             );
         }
@@ -27,23 +33,59 @@ impl Writer {
 
     /// Starts a run with its facts, such as its settings.
     pub fn create(folder: &Path, facts: &[(&str, Value)]) -> Result<Self> {
+        Self::create_with(folder, facts, |_| Ok(()))
+    }
+
+    /// The same, with what `fill` adds. The run appears with all of that, or not at all.
+    pub fn create_with(
+        folder: &Path,
+        facts: &[(&str, Value)],
+        fill: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<Self> {
         Self::refuse_if_taken(folder)?;
         std::fs::create_dir_all(folder).map_err(|cause| Error::file(folder, cause))?;
-        let path = folder.join(FILE_NAME);
-        // Of two commands that start at once, only one can create the file.
-        std::fs::File::create_new(&path).map_err(|cause| Error::file(&path, cause))?;
-        let connection = Connection::open(&path).map_err(|cause| schema::failure(&path, cause))?;
+        let (lock, path) = (lock::take(folder)?, folder.join(FILE_NAME));
+        Self::refuse_if_taken(folder)?;
+        let draft = with_ending(&path, ".partial");
+        let discard = || {
+            for ending in ["", "-journal", "-wal", "-shm"] {
+                let _ = std::fs::remove_file(with_ending(&draft, ending));
+            }
+        };
+        discard();
+        let build = || {
+            File::create_new(&draft).map_err(|cause| Error::file(folder, cause))?;
+            let connection =
+                Connection::open(&draft).map_err(|cause| schema::failure(&path, cause))?;
+            let mut writer = Self { connection, path: path.clone(), lock: None };
+            writer.transact(|transaction| {
+                transaction.pragma_update(None, "application_id", APPLICATION)?;
+                transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
+                transaction.execute_batch(TABLES)?;
+                put_facts(transaction, facts)
+            })?;
+            fill(&mut writer)?;
+            drop(writer);
+            std::fs::rename(&draft, &path).map_err(|cause| Error::file(&path, cause))
+        };
+        build().inspect_err(|_| discard())?;
+        Self::connect(path, lock)
+    }
+
+    /// Goes on with a run, in the format that it has.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let folder = crate::Reader::open(folder)?.folder().to_path_buf();
+        Self::connect(folder.join(FILE_NAME), lock::take(&folder)?)
+    }
+
+    fn connect(path: PathBuf, lock: File) -> Result<Self> {
         // A write-ahead log lets others read while the run goes on.
-        let modes = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;";
-        connection.execute_batch(modes).map_err(|cause| schema::failure(&path, cause))?;
-        let mut writer = Self { connection, path };
-        writer.transact(|transaction| {
-            transaction.pragma_update(None, "application_id", APPLICATION)?;
-            transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
-            transaction.execute_batch(TABLES)?;
-            put_facts(transaction, facts)
-        })?;
-        Ok(writer)
+        let modes =
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE; COMMIT;";
+        let connection = Connection::open(&path)
+            .and_then(|connection| connection.execute_batch(modes).map(|()| connection))
+            .map_err(|cause| schema::failure(&path, cause))?;
+        Ok(Self { connection, path, lock: Some(lock) })
     }
 
     fn transact(&mut self, work: impl FnOnce(&Transaction) -> rusqlite::Result<()>) -> Result<()> {
@@ -73,7 +115,19 @@ impl Writer {
         })
     }
 
-    /// Stores a batch with the checkpoint that the strategy had once it had chosen that batch.
+    /// Keeps the scenarios that were given, so that the run can go on without their file.
+    pub fn add_given(&mut self, space: &Space, trials: &[Trial]) -> Result<()> {
+        self.transact(|transaction| {
+            let mut insert = transaction.prepare("INSERT INTO given VALUES (?, ?)")?;
+            trials.iter().try_for_each(|trial| {
+                insert
+                    .execute(params![written(space, &trial.scenario)?, trial.seed as i64])
+                    .map(drop)
+            })
+        })
+    }
+
+    /// Stores a batch with the strategy's checkpoint after it, which replaces the one before.
     pub fn add_batch(
         &mut self,
         space: &Space,
@@ -83,6 +137,10 @@ impl Writer {
         let Some(first) = episodes.first() else { return Ok(()) };
         self.transact(|transaction| {
             let batch = params![first.index as i64, episodes.len() as i64, checkpoint.to_string()];
+            transaction.execute(
+                "UPDATE batches SET checkpoint = 'null' WHERE first = (SELECT max(first) FROM batches)",
+                [],
+            )?;
             transaction.execute("INSERT INTO batches VALUES (?, ?, ?)", batch)?;
             let mut insert = transaction.prepare_cached(
                 "INSERT INTO episodes VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
@@ -118,8 +176,11 @@ impl Drop for Writer {
     /// Leaves one plain file, which also opens from a read-only folder. While someone is reading,
     /// this fails and the log stays, which loses nothing.
     fn drop(&mut self) {
-        let _ =
-            self.connection.execute_batch("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;");
+        if self.lock.is_some() {
+            let _ = self
+                .connection
+                .execute_batch("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;");
+        }
     }
 }
 

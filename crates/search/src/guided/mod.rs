@@ -209,6 +209,10 @@ impl Strategy for Guided {
         }
     }
 
+    fn learns_by_asking(&self) -> bool {
+        matches!(self.frozen, Some(None))
+    }
+
     fn checkpoint(&self) -> Value {
         json!({ "screened": self.screened })
     }

@@ -32,6 +32,7 @@ pub static ENVIRONMENT: Environment = Environment {
         ])
     },
     limits: &[("mass_1", LEAST, MOST), ("mass_2", LEAST, MOST), ("inertia", LEAST, MOST)],
+    usual_spread: &[("angle_1", 0.1), ("angle_2", 0.1), ("velocity_1", 0.1), ("velocity_2", 0.1)],
     start: |scenario| {
         Box::new(Acrobot { state: slots(scenario, 0), build: slots(scenario, 4), highest: -2.0 })
     },

@@ -32,6 +32,12 @@ pub static ENVIRONMENT: Environment = Environment {
         ])
     },
     limits: &[("cart_mass", LEAST, MOST), ("pole_mass", LEAST, MOST), ("half_length", LEAST, MOST)],
+    usual_spread: &[
+        ("position", 0.05),
+        ("velocity", 0.05),
+        ("angle", 0.05),
+        ("angular_velocity", 0.05),
+    ],
     start: |scenario| {
         Box::new(CartPole { state: slots(scenario, 0), build: slots(scenario, 4), strain: 0.0 })
     },

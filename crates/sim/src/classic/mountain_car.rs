@@ -32,6 +32,7 @@ pub static DISCRETE: Environment = Environment {
         ("velocity", -TOP_SPEED, TOP_SPEED),
         ("force", LEAST, MOST),
     ],
+    usual_spread: &[("position", 0.1)],
     start: |scenario| Car::start(scenario, scenario.0[3], false),
     draw: |_, trajectory| draw(DISCRETE_GOAL, trajectory),
 };

@@ -32,6 +32,7 @@ pub static ENVIRONMENT: Environment = Environment {
         ])
     },
     limits: &[("mass", LEAST, MOST), ("length", LEAST, MOST)],
+    usual_spread: &[],
     start: |scenario| {
         Box::new(Pendulum {
             state: slots(scenario, 0),

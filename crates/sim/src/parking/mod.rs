@@ -23,6 +23,7 @@ pub static ENVIRONMENT: Environment = Environment {
     },
     space,
     limits: &[("goal_lane_idx", 0.0, (SPOTS - 1) as f64), ("position_ego", -1e3, 1e3)],
+    usual_spread: &[],
     start: |scenario| Box::new(physics::Car::new(Lot::of(scenario))),
     draw,
 };

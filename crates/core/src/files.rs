@@ -1,0 +1,27 @@
+//! Writing files so that a stop or a full disk damages nothing.
+
+use crate::{Error, Result};
+use std::path::{Path, PathBuf};
+
+/// The path with this added to its name.
+pub fn with_ending(path: &Path, ending: &str) -> PathBuf {
+    let mut longer = path.as_os_str().to_owned();
+    longer.push(ending);
+    longer.into()
+}
+
+/// Writes a file whole or not at all.
+pub fn write_whole(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    // A device or a pipe must not be replaced.
+    if path.metadata().is_ok_and(|about| !about.is_file()) {
+        return std::fs::write(path, content).map_err(|cause| Error::file(path, cause));
+    }
+    let partial = with_ending(path, &format!(".{}.partial", std::process::id()));
+    let written = std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))
+        .and_then(|()| std::fs::write(&partial, content))
+        .and_then(|()| std::fs::rename(&partial, path));
+    written.map_err(|cause| {
+        let _ = std::fs::remove_file(&partial);
+        Error::file(path, cause)
+    })
+}

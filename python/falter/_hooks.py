@@ -1,0 +1,98 @@
+"""Reads a PyTorch module's layers as it runs."""
+
+import difflib
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from falter.errors import InputError
+
+_HOW_TO_EXPOSE = (
+    "To expose them, pass an eager torch.nn.Module and name its layers with layers=[...], or "
+    "compute the activations yourself and pass them to Tracker().update([...])"
+)
+
+
+class Hooks:
+    """After each forward pass, hands `take` each layer's output, in the order that they ran.
+
+    Unless layers are named, one begins at each dense or convolutional module, and is read after
+    any normalisation and activation modules that follow it.
+    """
+
+    def __init__(
+        self, module: Any, names: Sequence[str] | None, take: Callable[[list[Any]], object]
+    ) -> None:
+        torch: Any = sys.modules.get("torch")
+        if (
+            not torch
+            or not isinstance(module, torch.nn.Module)
+            or isinstance(module, torch.jit.ScriptModule)
+        ):
+            raise InputError(
+                f"the layers of a {type(module).__name__} cannot be seen. {_HOW_TO_EXPOSE}"
+            )
+        self._take, self._float = take, torch.float32
+        self._outputs: list[Any] = []
+        self._latest: Any = None
+        parts, nn = dict(module.named_modules()), torch.nn
+        if names is None:
+            kinds = (nn.Linear, nn.Conv1d, nn.Conv2d, nn.Conv3d)
+            layers = [part for part in parts.values() if isinstance(part, kinds)]
+            followers = [part for part in parts.values() if _follows(part)]
+        else:
+            layers, followers = [_named(parts, name) for name in names], []
+        if not layers:
+            raise InputError(f"the module has no dense or convolutional layer. {_HOW_TO_EXPOSE}")
+        self._handles = [
+            module.register_forward_pre_hook(self._begin),
+            *(layer.register_forward_hook(self._add) for layer in layers),
+            *(part.register_forward_hook(self._replace) for part in followers),
+            module.register_forward_hook(self._end),
+        ]
+        self._linear, self._is_running = nn.Linear, False
+
+    def _begin(self, *_: object) -> None:
+        self._outputs, self._is_running = [], True
+
+    def _add(self, part: Any, _: object, output: Any) -> None:
+        if self._is_running:
+            self._latest = output[0] if isinstance(output, tuple) else output
+            is_dense = isinstance(part, self._linear)
+            self._outputs.append(self._read(is_dense and self._latest.dim() > 2))
+
+    def _replace(self, _: object, inputs: Any, output: Any) -> None:
+        if self._is_running and self._outputs and inputs and inputs[0] is self._latest:
+            self._latest = output
+            self._outputs[-1] = self._read(self._has_neurons_last)
+
+    def _read(self, has_neurons_last: bool) -> Any:
+        """It copies, since a later module may work in place."""
+        self._has_neurons_last = has_neurons_last
+        tensor = self._latest.detach().to("cpu", self._float, copy=True)
+        tensor = tensor.movedim(-1, 1) if has_neurons_last else tensor
+        return (tensor.flatten(2).mean(2) if tensor.dim() > 2 else tensor).numpy()
+
+    def _end(self, *_: object) -> None:
+        outputs, self._outputs, self._latest, self._is_running = self._outputs, [], None, False
+        if not outputs:
+            raise InputError(f"no watched layer ran in this forward pass. {_HOW_TO_EXPOSE}")
+        self._take(outputs)
+
+    def remove(self) -> None:
+        for handle in self._handles:
+            handle.remove()
+
+
+def _follows(part: Any) -> bool:
+    families = ("activation", "normalization", "batchnorm", "dropout")
+    home, _, family = type(part).__module__.rpartition(".")
+    return home == "torch.nn.modules" and family in families and not any(part.children())
+
+
+def _named(parts: dict[str, Any], name: str) -> Any:
+    if name not in parts:
+        near = difflib.get_close_matches(name, parts, n=1)
+        hint = f"did you mean `{near[0]}`?" if near else "named_modules() lists them"
+        raise InputError(f"the module has no layer `{name}`; {hint}")
+    return parts[name]

@@ -1,0 +1,163 @@
+"""A callback that follows neuron coverage in training, and in test episodes."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.preprocessing import preprocess_obs
+from stable_baselines3.common.vec_env import sync_envs_normalization
+
+from falter._hooks import Hooks
+from falter.coverage import Tracker
+from falter.errors import InputError
+
+# Steps that wait at most: to go through the network, and then to be counted.
+_MAX_WAITING = 1024
+
+
+class CoverageCallback(BaseCallback):  # type: ignore[misc]
+    """Logs `coverage/train/*` and `coverage/test/*`, to TensorBoard where the model does.
+
+    Each `eval_freq` calls, it plays `n_eval_episodes` test episodes in `eval_env`. The other
+    arguments are those of `falter.coverage.Tracker`. `training` and `testing` are the trackers.
+    """
+
+    def __init__(
+        self,
+        eval_env: Any = None,
+        eval_freq: int = 10_000,
+        n_eval_episodes: int = 20,
+        **options: Any,
+    ) -> None:
+        super().__init__()
+        if eval_freq < 1 or n_eval_episodes < 1:
+            raise InputError("`eval_freq` and `n_eval_episodes` must be at least 1")
+        self._eval_env, self._eval_freq, self._eval_episodes = eval_env, eval_freq, n_eval_episodes
+        self.training, self.testing = Tracker(**options), Tracker(**options)
+        self._observations: list[Any] = []
+        self._activations: list[list[Any]] = []
+        self._uncounted = 0
+
+    def _init_callback(self) -> None:
+        # A twin that shares the weights is read, so the model's own passes stay as they are.
+        network = torch.nn.Sequential(*_acting_parts(self.model.policy))
+        shared = {id(tensor): tensor for tensor in (*network.parameters(), *network.buffers())}
+        twin = copy.deepcopy(network, shared).eval()
+        self._extractor, self._device = twin[0], self.model.device
+        self._features: list[Any] = []
+        if list(self._extractor.parameters()):
+            Hooks(self._extractor, None, self._features.extend)
+        # The rest is a plain chain. Hooks on it would cost more than its products.
+        chain = [part for part in twin[1:].modules() if not list(part.children())]
+        self._chain = [part for part in chain if not isinstance(part, torch.nn.Sequential)]
+
+    def _on_step(self) -> bool:
+        seen = self.model._last_obs
+        self._observations.append(copy.deepcopy(seen) if isinstance(seen, dict) else seen.copy())
+        if len(self._observations) * self.model.n_envs >= _MAX_WAITING:
+            self._on_rollout_end()
+        if self._eval_env is not None and self.n_calls % self._eval_freq == 0:
+            self._test()
+        return True
+
+    def _on_rollout_end(self) -> None:
+        """The weights are about to change, so the waiting steps go through them now."""
+        self._forward()
+        if self._uncounted >= _MAX_WAITING // 4:
+            self._count(self.training, "train")
+
+    def _on_training_end(self) -> None:
+        self._forward()
+        self._count(self.training, "train")
+        self.logger.dump(self.num_timesteps)
+
+    def _forward(self) -> None:
+        if not self._observations:
+            return
+        waiting, self._observations, policy = self._observations, [], self.model.policy
+
+        def joined(parts: list[Any]) -> Any:
+            return torch.as_tensor(np.concatenate(parts), device=self._device)
+
+        if isinstance(waiting[0], dict):
+            batch = {key: joined([seen[key] for seen in waiting]) for key in waiting[0]}
+        else:
+            batch = joined(waiting)
+        layers: list[Any] = []
+        with torch.no_grad():
+            flow = self._extractor(
+                preprocess_obs(batch, policy.observation_space, policy.normalize_images)
+            )
+            for part in self._chain:
+                flow = part.forward(flow)
+                layers[len(layers) - (not isinstance(part, torch.nn.Linear)) :] = [flow]
+        self._activations.append([*map(torch.from_numpy, self._features), *layers])
+        self._features.clear()
+        self._uncounted += flow.shape[0]
+
+    def _count(self, tracker: Tracker, phase: str) -> None:
+        """Logs NC and NLC as means over these steps, and the others over all steps so far."""
+        if not self._activations:
+            return
+        steps = tracker.update([torch.cat(layer) for layer in zip(*self._activations, strict=True)])
+        self._activations.clear()
+        self._uncounted, values = 0, tracker.summary()
+        if (valid := ~np.isnan(steps["nc"])).any():
+            values |= {name: steps[name][valid].mean(0).tolist() for name in ("nc", "nlc")}
+        for name in ("nlc", "cnlc"):
+            values |= {f"{name}_{layer}": share for layer, share in enumerate(values.pop(name), 1)}
+        for name, value in values.items():
+            if isinstance(value, int | float):
+                self.logger.record(f"coverage/{phase}/{name}", value)
+
+    def _test(self) -> None:
+        self._forward()
+        self._count(self.training, "train")
+        if self.model.get_vec_normalize_env() is not None:
+            sync_envs_normalization(self.training_env, self._eval_env)
+
+        def watch(playing: dict[str, Any], _: object) -> None:
+            tensor, lane = self.model.policy.obs_to_tensor(playing["observations"])[0], playing["i"]
+
+            def own(part: Any) -> Any:
+                return part[lane : lane + 1].cpu().numpy().copy()
+
+            is_dict = isinstance(tensor, dict)
+            self._observations.append(
+                {key: own(tensor[key]) for key in tensor} if is_dict else own(tensor)
+            )
+            if len(self._observations) >= _MAX_WAITING:
+                self._forward()
+                self._count(self.testing, "test")
+
+        mean_return, _ = evaluate_policy(
+            self.model, self._eval_env, self._eval_episodes, callback=watch, warn=False
+        )
+        self._forward()
+        self._count(self.testing, "test")
+        self.logger.record("coverage/test/mean_return", float(mean_return))
+        self.logger.dump(self.num_timesteps)
+
+
+def _acting_parts(policy: Any) -> list[Any]:
+    """The modules that lead from an observation to an action, without any critic."""
+    if hasattr(getattr(policy, "mlp_extractor", None), "policy_net") and not hasattr(
+        policy, "lstm_actor"
+    ):
+        return [policy.pi_features_extractor, policy.mlp_extractor.policy_net, policy.action_net]
+    for name in ("q_net", "quantile_net"):
+        if (values := getattr(policy, name, None)) is not None:
+            return [values.features_extractor, getattr(values, name)]
+    if hasattr(actor := getattr(policy, "actor", None), "mu"):
+        return [
+            getattr(actor, name)
+            for name in ("features_extractor", "latent_pi", "mu")
+            if hasattr(actor, name)
+        ]
+    raise InputError(
+        f"the layers of a {type(policy).__name__} cannot be seen. To expose them, give the module "
+        "that acts to falter.coverage.Tracker(module, layers=[...])"
+    )

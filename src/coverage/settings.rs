@@ -1,0 +1,70 @@
+use crate::Group;
+use crate::settings::check_count;
+use clap::Args;
+use falter_core::{Result, Runner};
+use falter_coverage::{Criterion, Plan, Thresholds};
+use serde::{Deserialize, Serialize};
+
+#[derive(Args, Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[command(next_help_heading = "Coverage")]
+pub struct CoverageSettings {
+    /// A neuron is active where its output is above this [default: 0]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    pub threshold: Option<f64>,
+    /// More to measure: all, or scaled-nc, kmnc, nbc, snac, tknc, tknp, sign-sign, lsa, dsa, deficit.
+    /// `nc` alone leaves out the dormant ratio, and is the fastest
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub criteria: Vec<String>,
+    /// Also write each step's values, to coverage-steps.csv
+    #[arg(long)]
+    pub per_step: bool,
+    /// Random episodes that are run first, for the criteria that need a reference [default: 500]
+    #[arg(long, value_name = "N")]
+    pub reference: Option<usize>,
+    /// The threshold of scaled NC, from 0 to 1 [default: 0.5]
+    #[arg(long, value_name = "X")]
+    pub scaled_threshold: Option<f64>,
+    /// A neuron is dormant at this share of its layer's mean |output| [default: 0.025]
+    #[arg(long, value_name = "X")]
+    pub dormant_threshold: Option<f64>,
+    /// KMNC's k [default: 10]
+    #[arg(long, value_name = "K")]
+    pub sections: Option<usize>,
+    /// The k of TKNC and TKNP [default: 2]
+    #[arg(long, value_name = "K")]
+    pub top_k: Option<usize>,
+    /// Reference steps that LSA and DSA keep [default: 1000]
+    #[arg(long, value_name = "N")]
+    pub surprise_sample: Option<usize>,
+}
+
+impl Group for CoverageSettings {
+    const PATHS: &[&str] = &[];
+}
+
+impl CoverageSettings {
+    pub fn thresholds(&self) -> Thresholds {
+        let (usual, or) =
+            (Thresholds::default(), |own: Option<f64>, usual| own.map_or(usual, |x| x as f32));
+        Thresholds {
+            threshold: or(self.threshold, usual.threshold),
+            scaled_threshold: or(self.scaled_threshold, usual.scaled_threshold),
+            dormant_threshold: or(self.dormant_threshold, usual.dormant_threshold),
+            sections: self.sections.unwrap_or(usual.sections),
+            top_k: self.top_k.unwrap_or(usual.top_k),
+            surprise_sample: self.surprise_sample.unwrap_or(usual.surprise_sample),
+        }
+    }
+
+    /// It has no reference yet.
+    pub fn plan(&self, runner: &dyn Runner) -> Result<Plan> {
+        check_count("reference", self.reference, 1..=20_000)?;
+        let mut criteria = Criterion::named(&self.criteria, &Criterion::ALL)?;
+        let wants_only_nc = criteria.is_empty() && !self.criteria.is_empty();
+        if !wants_only_nc && !criteria.contains(&Criterion::Dormant) {
+            criteria.insert(0, Criterion::Dormant);
+        }
+        Plan::new(&runner.layers()?, self.thresholds(), &criteria)
+    }
+}
