@@ -3,7 +3,14 @@
 use falter_core::{Error, Result, refuse, text};
 use std::io::{Cursor, Read};
 
-pub struct Archive<'a>(zip::ZipArchive<Cursor<&'a [u8]>>);
+/// In bytes, for a member that holds no weights.
+const MAX_SETTINGS: u64 = 32 << 20;
+/// Trained weights hardly compress, so a large member that packs this well is a bomb.
+const MAX_RATIO: u64 = 100;
+const ALWAYS_UNPACKED: u64 = 4 << 20;
+
+/// With its own size, which no member's packed size can truly exceed.
+pub struct Archive<'a>(zip::ZipArchive<Cursor<&'a [u8]>>, u64);
 
 impl<'a> Archive<'a> {
     pub fn is_one(bytes: &[u8]) -> bool {
@@ -12,7 +19,7 @@ impl<'a> Archive<'a> {
 
     pub fn open(bytes: &'a [u8]) -> Result<Self> {
         zip::ZipArchive::new(Cursor::new(bytes))
-            .map(Self)
+            .map(|zip| Self(zip, bytes.len() as u64))
             .map_err(|cause| Error::input(format!("the zip is truncated or damaged ({cause})")))
     }
 
@@ -29,8 +36,16 @@ impl<'a> Archive<'a> {
         };
         let entry = self.0.by_name(name).map_err(|cause| damaged(&cause))?;
         let size = entry.size();
-        if size > text::MAX_FILE {
-            refuse!("`{name}` in the zip unpacks to more than the limit of 1 GiB");
+        let holds_weights = name.ends_with(".pth") || name.contains("data/");
+        let (most, limit) =
+            if holds_weights { (text::MAX_FILE, "1 GiB") } else { (MAX_SETTINGS, "32 MiB") };
+        if size > most {
+            refuse!("`{name}` in the zip unpacks to more than the limit of {limit}");
+        }
+        if size > ALWAYS_UNPACKED && size / MAX_RATIO > entry.compressed_size().min(self.1) {
+            refuse!(
+                "`{name}` in the zip unpacks to more than the limit of {MAX_RATIO} times its packed size"
+            );
         }
         let mut bytes = Vec::new();
         // One byte more reaches the end, where the checksum is tested.

@@ -5,6 +5,8 @@ use falter_nn::{Dense, Matrix};
 
 /// The most numbers in one array: a layer of 8,192 by 8,192.
 pub const MAX_ELEMENTS: usize = 1 << 26;
+/// The most inputs, or outputs, of one layer.
+pub const MAX_WIDTH: usize = 1 << 18;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Element {
@@ -80,6 +82,9 @@ impl Tensor {
         let [rows @ 1..=MAX_ELEMENTS, columns @ 1..=MAX_ELEMENTS] = self.shape[..] else {
             refuse!("a layer's weights have shape {:?}, and are not a matrix", self.shape);
         };
+        if rows.max(columns) > MAX_WIDTH {
+            refuse!("a layer of {rows} by {columns} is over the limit of {MAX_WIDTH} on a side");
+        }
         let values = self.finite()?;
         let weights = match row_per_output {
             true => {

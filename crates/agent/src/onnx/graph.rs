@@ -1,8 +1,9 @@
 //! Look-ups in an ONNX graph: who produces a value, and what a constant holds.
 
-use crate::tensor::{Element, Tensor};
+use crate::tensor::{Element, MAX_ELEMENTS, Tensor};
 use falter_core::{Error, Result, refuse, text};
 use rten_onnx::onnx::{AttributeProto, DataType, GraphProto, NodeProto, TensorProto};
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -11,6 +12,8 @@ pub struct Graph<'a> {
     path: &'a Path,
     producers: HashMap<&'a str, &'a NodeProto>,
     constants: HashMap<&'a str, &'a TensorProto>,
+    /// Numbers read so far. Many nodes may share one large constant.
+    read: Cell<usize>,
 }
 
 pub fn attribute<'a>(node: &'a NodeProto, name: &str) -> Option<&'a AttributeProto> {
@@ -35,7 +38,7 @@ impl<'a> Graph<'a> {
             constants.extend(constant.map(|tensor| (output.as_str(), tensor)));
             producers.insert(output.as_str(), node);
         }
-        Self { proto, path, producers, constants }
+        Self { proto, path, producers, constants, read: Cell::new(0) }
     }
 
     /// The output named `action` or `actions`, or else the first.
@@ -72,6 +75,11 @@ impl<'a> Graph<'a> {
             Some(DataType::INT32) => Element::Signed(4),
             _ => return Tensor::new(vec![0], Vec::new()),
         };
+        let shape: Vec<usize> = proto.dims.iter().map(|&side| side as usize).collect();
+        self.read.set(self.read.get() + Tensor::count(&shape)?);
+        if self.read.get() > MAX_ELEMENTS {
+            refuse!("the network is over the limit of {MAX_ELEMENTS} weights");
+        }
         let values = match &proto.raw_data {
             _ if !proto.external_data.is_empty() => element.read_all(&self.external(proto)?),
             Some(raw) => element.read_all(&raw.borrow()),
@@ -81,7 +89,7 @@ impl<'a> Graph<'a> {
                 .chain(proto.int32_data.iter().map(|&x| f64::from(x)))
                 .collect(),
         };
-        Tensor::new(proto.dims.iter().map(|&side| side as usize).collect(), values)
+        Tensor::new(shape, values)
     }
 
     /// Weights kept in a second file. It must lie beside the graph, so no other file is read.

@@ -2,6 +2,7 @@
 
 mod chain;
 mod graph;
+mod outline;
 
 use crate::load::{Loaded, Output};
 use crate::network::Network;
@@ -16,6 +17,7 @@ pub fn read(bytes: &[u8], path: &Path, options: &Options) -> Result<Loaded> {
     let damaged = |why: &dyn std::fmt::Display| {
         Error::input(format!("the ONNX file is truncated or damaged ({why})"))
     };
+    outline::check(bytes)?;
     let model = ModelProto::parse_buf(bytes).map_err(|cause| damaged(&cause))?;
     let proto = model.graph.as_ref().ok_or_else(|| damaged(&"it has no graph"))?;
     let graph = Graph::new(proto, path);

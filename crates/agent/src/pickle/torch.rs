@@ -2,7 +2,7 @@
 
 use super::{Item, Node, Pickle};
 use crate::archive::Archive;
-use crate::tensor::{Element, MAX_ELEMENTS, Tensor};
+use crate::tensor::{Element, MAX_ELEMENTS, MAX_WIDTH, Tensor};
 use falter_core::{Error, Result, refuse};
 use std::collections::{BTreeMap, HashMap};
 
@@ -69,6 +69,10 @@ impl StateDict {
             total += count.max(data.len() / element.bytes());
             if total > MAX_ELEMENTS {
                 refuse!("the network is over the limit of {MAX_ELEMENTS} weights");
+            }
+            // With a stride of 0, a few bytes could stand for a huge layer.
+            if count > MAX_WIDTH.max(data.len()) {
+                return Err(damaged());
             }
             let values = strided(item, &shape, count, |at| element.read(&data, at));
             tensors.insert(name.into(), Tensor::new(shape, values.ok_or_else(damaged)?)?);

@@ -2,9 +2,9 @@
 
 use crate::input::{Coding, Input};
 use crate::pickle::Item;
-use crate::tensor::{Element, MAX_ELEMENTS, Tensor};
+use crate::tensor::{Element, MAX_WIDTH, Tensor};
 use crate::unsupported;
-use falter_core::{ActionSpace, Entry, Error, Result};
+use falter_core::{ActionSpace, Entry, Error, Result, refuse};
 
 fn damaged() -> Error {
     Error::input("the space is damaged")
@@ -36,7 +36,7 @@ fn counts(space: Item, name: &str) -> Result<Vec<usize>> {
     let counts = numbers(space, name)?;
     let sound = !counts.is_empty()
         && counts.iter().all(|&count| count >= 1.0)
-        && counts.iter().sum::<f64>() <= MAX_ELEMENTS as f64;
+        && counts.iter().sum::<f64>() <= MAX_WIDTH as f64;
     sound.then(|| counts.iter().map(|&count| count as usize).collect()).ok_or_else(damaged)
 }
 
@@ -46,7 +46,16 @@ pub fn inputs(space: Item) -> Result<Vec<Input>> {
         return Ok(vec![input(None, space)?]);
     }
     let entries = space.attribute("spaces").ok_or_else(damaged)?.entries();
-    entries.map(|(key, part)| input(Some(key.into()), part)).collect()
+    let mut width = 0;
+    let entry = |(key, part): (&str, Item)| {
+        let input = input(Some(key.into()), part)?;
+        width += input.width() + key.len();
+        if width > MAX_WIDTH {
+            refuse!("the observation is over the limit of {MAX_WIDTH} numbers");
+        }
+        Ok(input)
+    };
+    entries.map(entry).collect()
 }
 
 fn input(key: Option<String>, space: Item) -> Result<Input> {
