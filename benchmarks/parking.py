@@ -3,15 +3,18 @@
 python benchmarks/parking.py [fidelity] [speed] [search] [time] [surrogates]
 """
 
+import io
 import json
 import os
 import tempfile
 import timeit
+import zipfile
+from typing import Any
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
 import numpy as np
-from common import BINARY, DATA, falter, main, mean
+from common import DATA, falter, main, mean
 from falter import _native, run
 
 FOLDER = DATA / "parking"
@@ -46,22 +49,71 @@ def fidelity() -> None:
     print(f"Largest distance from a recorded position: {worst:.1e} m")
 
 
-def speed() -> None:
+def peer_rate(envs: Any, width: int) -> float:
+    """Steps a second over 2 s, with the published actor in batched PyTorch."""
+    import torch
+
+    with zipfile.ZipFile(FOLDER / "agent.zip") as archive:
+        weights = torch.load(io.BytesIO(archive.read("policy.pth")), map_location="cpu")
+    names = ("actor.latent_pi.0", "actor.latent_pi.2", "actor.mu")
+    layers = [(weights[f"{name}.weight"], weights[f"{name}.bias"]) for name in names]
+    seen, steps, started = envs.reset()[0], 0, timeit.default_timer()
+    with torch.inference_mode():
+        while (seconds := timeit.default_timer() - started) < 2:
+            flow = torch.from_numpy(np.hstack([seen["observation"], seen["desired_goal"]])).float()
+            for layer, activation in zip(
+                layers, (torch.relu_, torch.relu_, torch.tanh_), strict=True
+            ):
+                flow = activation(torch.nn.functional.linear(flow, *layer))
+            seen, steps = envs.step(flow.numpy())[0], steps + width
+    return steps / seconds
+
+
+def peers() -> dict[str, float]:
+    """Each gets one core, and the best of three batch sizes. This needs `pip install envpool`."""
+    import envpool
+    import gymnasium
+
+    def highway(width: int) -> Any:
+        return gymnasium.vector.SyncVectorEnv(
+            [lambda: gymnasium.make("highway_env:parking-v0")] * width
+        )
+
+    def pooled(width: int) -> Any:
+        return envpool.make_gymnasium("Parking-v0", num_envs=width, num_threads=1)
+
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    makers = {"highway-env": (highway, (4, 16, 64)), "EnvPool": (pooled, (64, 256, 1024))}
+    rates = {
+        name: max(peer_rate(make(width), width) for width in widths)
+        for name, (make, widths) in makers.items()
+    }
+    os.sched_setaffinity(0, cores)
+    return rates
+
+
+def blas_limit() -> float:
     left, right = (np.random.default_rng(0).random((rows, 256), np.float32) for rows in (512, 256))
     best = min(timeit.repeat(lambda: left @ right, number=1, repeat=1000))
-    limit = 512 * 256 * 256 / best / MULTIPLY_ADDS
-    print(f"BLAS limit: {limit:,.0f} steps/s")
-    rates = []
-    for threads in (1, 2):
-        # GNU time, since a child of this process would start with this process's peak.
-        with tempfile.NamedTemporaryFile("r") as peak:
-            timed = ["/usr/bin/time", "-f", "%M", "-o", peak.name, *BINARY]
-            result = falter("run", *TEST, "--random", 200_000, "--threads", threads, program=timed)
-            megabytes = int(peak.read()) / 1000
-        rates.append(result["steps"] / result["wall"])
+    return 512 * 256 * 256 / best / MULTIPLY_ADDS
+
+
+def speed() -> None:
+    rounds = []
+    for _ in range(5):
+        runs = [
+            falter("run", *TEST, "--random", 100_000, "--threads", threads) for threads in (1, 2)
+        ]
+        rounds.append([*(run["steps"] / run["wall"] for run in runs), blas_limit()])
+    one, two, limit = np.array(rounds).T
+    print(f"Medians of 5 rounds. The BLAS limit: {np.median(limit):,.0f} steps/s")
+    shares = ", ".join(f"{share:.0%}" for share in sorted(one / limit))
+    print(f"One thread: {np.median(one):,.0f} steps/s; by round, {shares} of the limit")
+    print(f"Two threads: {np.median(two):,.0f} steps/s, {np.median(two / one):.2f} times one")
+    for name, rate in peers().items():
         print(
-            f"{threads} thread(s): {rates[-1]:,.0f} steps/s, {rates[-1] / limit:.0%} of the limit, "
-            f"{rates[-1] / rates[0]:.2f} times one, {megabytes:.0f} MB, {result['kinds']} kinds"
+            f"{name}: {rate:,.0f} steps/s; one thread is {np.median(one) / rate:,.1f} times as fast"
         )
 
 

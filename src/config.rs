@@ -2,9 +2,12 @@
 
 use crate::coverage::CoverageSettings;
 use crate::study::StudySettings;
+use crate::suite::{ReplaySettings, SuiteSettings};
 use crate::surrogate::{FitSettings, TuneSettings};
 use crate::testbed::{DEMO_AGENT, declared_space, is_python_name};
 use crate::trainer::CheckSettings;
+use crate::triage::compare::CompareSettings;
+use crate::triage::risk::RiskSettings;
 use crate::{Host, Settings};
 use falter_core::{Error, Result, refuse, text};
 use serde::Serialize;
@@ -14,8 +17,17 @@ use std::path::{Path, PathBuf};
 
 pub const DEFAULT_FILE: &str = "falter.toml";
 
-const CODE_KEYS: [&str; 8] =
-    ["env", "agent", "apply", "trainer", "strategy", "strategies", "surrogate", "surrogates"];
+const CODE_KEYS: [&str; 9] = [
+    "env",
+    "agent",
+    "against",
+    "apply",
+    "trainer",
+    "strategy",
+    "strategies",
+    "surrogate",
+    "surrogates",
+];
 /// The settings that change no result.
 pub const PASSING: [&str; 6] = ["out", "json", "threads", "workers", "ray", "resume"];
 /// Pairs of settings of which one replaces the other.
@@ -45,7 +57,7 @@ fn keys<T: Group>() -> Vec<String> {
     json!(T::default()).as_object().into_iter().flat_map(Map::keys).cloned().collect()
 }
 
-fn every_key() -> Vec<String> {
+pub fn every_key() -> Vec<String> {
     let mut all = [
         keys::<Settings>(),
         keys::<CheckSettings>(),
@@ -53,6 +65,10 @@ fn every_key() -> Vec<String> {
         keys::<TuneSettings>(),
         keys::<StudySettings>(),
         keys::<CoverageSettings>(),
+        keys::<RiskSettings>(),
+        keys::<CompareSettings>(),
+        keys::<SuiteSettings>(),
+        keys::<ReplaySettings>(),
     ]
     .concat();
     all.sort();
@@ -109,7 +125,7 @@ pub fn move_paths<T: Group>(table: &mut Map<String, Value>, moved: impl Fn(&Path
     for (key, value) in table.iter_mut().filter(|(key, _)| T::PATHS.contains(&key.as_str())) {
         for entry in entries(value) {
             let is_name = |name: &str| match key.as_str() {
-                "agent" => is_python_name(name) || name == DEMO_AGENT,
+                "agent" | "against" => is_python_name(name) || name == DEMO_AGENT,
                 "surrogate" | "surrogates" => {
                     is_python_name(name)
                         || !moved(Path::new(name)).exists()
@@ -122,11 +138,6 @@ pub fn move_paths<T: Group>(table: &mut Map<String, Value>, moved: impl Fn(&Path
             }
         }
     }
-}
-
-/// The same for the settings of a run's own group.
-pub fn move_options(table: &mut Map<String, Value>, moved: impl Fn(&Path) -> PathBuf) {
-    move_paths::<CoverageSettings>(table, moved);
 }
 
 /// A list's entries, or else the value itself.
@@ -147,7 +158,7 @@ pub fn announce_imports(
     for key in CODE_KEYS.into_iter().filter(|&key| !flags.contains_key(key)) {
         let mut value = table.get(key).cloned().unwrap_or_default();
         for name in entries(&mut value).iter().filter_map(|entry| entry.as_str()) {
-            if key == "trainer" || is_python_name(name) {
+            if key == "trainer" || (is_python_name(name) && !name.starts_with("object:")) {
                 host.say(&format!("Importing {name}, which {} names as `{key}`.", path.display()));
             }
         }
@@ -189,54 +200,9 @@ impl Settings {
 
 /// What the file states of one group.
 fn read<T: Group>(path: &Path) -> Result<Map<String, Value>> {
-    let own_entries = |content: &str| {
-        let table = to_json(parse(content)?.into())?;
-        stated(&part::<T>(table.as_object().unwrap_or(&Map::new()))?)
-    };
-    let mut table = own_entries(&text::read(path)?).map_err(|cause| cause.at(path.display()))?;
+    let whole = crate::toml_file::read(path)?;
+    let mut table =
+        part::<T>(&whole).and_then(|own| stated(&own)).map_err(|cause| cause.at(path.display()))?;
     move_paths::<T>(&mut table, |relative| path.with_file_name("").join(relative));
     Ok(table)
-}
-
-/// TOML, but `True` and `TRUE` are true too.
-fn parse(content: &str) -> Result<toml::Table> {
-    let mut content = content.to_string();
-    loop {
-        let cause = match content.parse() {
-            Ok(table) => return Ok(table),
-            Err::<_, toml::de::Error>(cause) => cause,
-        };
-        let span = cause.span().unwrap_or_default();
-        let word = content.get(span.clone()).unwrap_or_default();
-        let lower = word.to_lowercase();
-        if word == lower || !["true", "false"].contains(&lower.as_str()) {
-            let line = 1 + content.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
-            let written = content.lines().nth(line - 1).unwrap_or_default().trim();
-            refuse!(
-                "line {line}: {}, in `{}`",
-                cause.message().trim(),
-                written.chars().take(80).collect::<String>()
-            );
-        }
-        content.replace_range(span, &lower);
-    }
-}
-
-fn to_json(value: toml::Value) -> Result<Value> {
-    Ok(match value {
-        toml::Value::Float(number) if !number.is_finite() => {
-            refuse!("{number} is not a finite number")
-        }
-        toml::Value::Datetime(moment) => moment.to_string().into(),
-        toml::Value::Array(items) => {
-            Value::Array(items.into_iter().map(to_json).collect::<Result<_>>()?)
-        }
-        toml::Value::Table(table) => {
-            let entry = |(key, value)| {
-                to_json(value).map_err(|e| e.at(format!("`{key}`"))).map(|value| (key, value))
-            };
-            Value::Object(table.into_iter().map(entry).collect::<Result<_>>()?)
-        }
-        plain => json!(plain),
-    })
 }

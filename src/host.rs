@@ -25,6 +25,8 @@ pub struct Hosted<'a> {
 pub struct Connection {
     pub runner: Box<dyn Runner>,
     pub environment_version: String,
+    /// What the environment itself states as its version.
+    pub environment_revision: Option<String>,
 }
 
 pub trait Host {

@@ -2,6 +2,7 @@
 //!
 //! This crate joins the others into runs and hunts, and holds the command line.
 
+mod changes;
 pub mod cli;
 mod config;
 mod coverage;
@@ -20,10 +21,13 @@ mod request;
 mod settings;
 mod spread;
 mod study;
+mod suite;
 mod summary;
 mod surrogate;
 mod testbed;
+mod toml_file;
 pub mod trainer;
+mod triage;
 
 pub use config::Group;
 pub use findings::Findings;
@@ -33,5 +37,6 @@ pub use job::Job;
 pub use method::{Ground, StrategyMaker};
 pub use request::Request;
 pub use settings::Settings;
+pub use suite::Suite;
 pub use summary::Summary;
 pub use testbed::declared_space;

@@ -1,6 +1,8 @@
 //! What a stored run says of the test that made it, so that the test can be set up again.
 
+use crate::changes::{agent_change, environment_change};
 use crate::config::{self, PASSING};
+use crate::settings::TEST_KEYS;
 use crate::testbed::Testbed;
 use crate::{Group, Host, Settings, Summary};
 use falter_core::{Result, Space, refuse};
@@ -22,7 +24,8 @@ pub fn facts(
     space: &Space,
     host: &dyn Host,
 ) -> Result<Facts> {
-    let surrogate = settings.surrogate.as_deref().filter(|_| command == "hunt");
+    let surrogate =
+        settings.surrogate.as_deref().filter(|_| command == "hunt" || command == "compare");
     let home = std::env::current_dir().ok().map(|folder| folder.to_string_lossy().into_owned());
     Ok(vec![
         ("falter", json!(env!("CARGO_PKG_VERSION"))),
@@ -52,49 +55,71 @@ impl Origin {
         self.run.folder()
     }
 
-    pub fn has_episodes(&self) -> Result<bool> {
-        Ok(self.run.episode(0).is_ok())
+    pub fn has_episodes(&self) -> bool {
+        self.run.episode(0).is_ok()
     }
 
     /// `None` until the run has finished.
     pub fn summary(&self) -> Result<Option<Summary>> {
-        let stored: Option<Summary> = self.run.fact("summary")?;
-        Ok(stored.map(|stored| Summary { out: self.folder().into(), ..stored }))
+        Summary::of_finished(&self.run)
     }
 
     /// Where a path that the run was given leads now. If the project has moved, that is from the
     /// current folder.
     pub fn locate(&self, path: &Path) -> PathBuf {
         let home: Option<PathBuf> = self.run.fact("home").unwrap_or_default();
-        home.map(|home| home.join(path)).filter(|path| path.exists()).unwrap_or_else(|| path.into())
+        let elsewhere = home.filter(|home| std::env::current_dir().is_ok_and(|here| here != *home));
+        elsewhere
+            .map(|home| home.join(path))
+            .filter(|path| path.exists())
+            .unwrap_or_else(|| path.into())
     }
 
-    /// The stored settings whose keys are kept, under the flags. It says what they will import.
+    /// The folder that its Python modules were first looked for in.
+    pub fn module_home(&self) -> Result<Option<PathBuf>> {
+        Ok(self.run.fact::<Option<PathBuf>>("module_home")?.or(self.run.fact("home")?))
+    }
+
+    /// The stored settings whose keys are kept, with paths that lead from the current folder.
+    pub fn table(&self, keep: impl Fn(&str) -> bool) -> Result<Map<String, Value>> {
+        let mut table: Map<String, Value> = self.run.fact("settings")?;
+        table.retain(|key, _| keep(key) && !PASSING.contains(&key.as_str()));
+        config::move_paths::<Settings>(&mut table, |path| self.locate(path));
+        Ok(table)
+    }
+
+    /// Those under the flags. It says what they will import.
     pub fn settings(
         &self,
         keep: impl Fn(&str) -> bool,
         flags: &Settings,
         host: &dyn Host,
     ) -> Result<Settings> {
-        let (mut table, flags): (Map<String, Value>, _) =
-            (self.run.fact("settings")?, flags.stated()?);
-        table.retain(|key, _| keep(key) && !PASSING.contains(&key.as_str()));
-        config::move_paths::<Settings>(&mut table, |path| self.locate(path));
-        config::announce_imports(&table, &flags, self.folder(), host);
-        config::lay_over(&mut table, flags);
-        host.add_module_folder(self.run.fact::<Option<PathBuf>>("home")?.as_deref());
-        Ok(Settings { config_folder: self.run.fact("modules")?, ..Settings::parse(&table.into())? })
+        let (mut table, stated) = (self.table(keep)?, flags.stated()?);
+        config::announce_imports(&table, &stated, self.folder(), host);
+        config::lay_over(&mut table, stated);
+        host.add_module_folder(self.module_home()?.as_deref());
+        let config_folder = flags.config_folder.clone().or(self.run.fact("modules")?);
+        Ok(Settings { config_folder, ..Settings::parse(&table.into())? })
     }
 
-    /// The arguments that were Python objects, and that the host does not have now.
-    pub fn missing_objects(&self, host: &dyn Host) -> Result<Vec<String>> {
-        let (mut names, given): (Vec<String>, _) = (self.run.fact("objects")?, host.objects());
-        names.retain(|name| !given.contains(name));
+    /// The settings of its test alone, for another command.
+    pub fn test(&self, flags: &Settings, host: &dyn Host) -> Result<Settings> {
+        require_test_objects(&self.test_objects()?, flags, self.folder(), host)?;
+        self.settings(|key| TEST_KEYS.contains(&key), flags, host)
+    }
+
+    /// The parts of its test that were Python objects.
+    pub fn test_objects(&self) -> Result<Vec<String>> {
+        let mut names: Vec<String> = self.run.fact("objects")?;
+        names.retain(|name| TEST_KEYS.contains(&name.as_str()) || name == "kind");
         Ok(names)
     }
 
     pub fn require_objects(&self, host: &dyn Host) -> Result<()> {
-        match &self.missing_objects(host)?[..] {
+        let (mut names, given): (Vec<String>, _) = (self.run.fact("objects")?, host.objects());
+        names.retain(|name| !given.contains(name));
+        match &names[..] {
             [] => Ok(()),
             names => refuse!(
                 "{} was begun with Python objects as `{}`, which no file keeps. {REPEAT_THE_CALL}",
@@ -118,7 +143,8 @@ impl Origin {
         // Files may move. Those that are read again have their hashes checked.
         let is_free = |key: &str| {
             PASSING.contains(&key)
-                || ["episode_timeout", "fail_on_failure", "max_risk"].contains(&key)
+                || ["episode_timeout", "fail_on_failure", "max_risk", "fail_if_worse"]
+                    .contains(&key)
                 || key.starts_with("against")
                 || (Settings::PATHS.contains(&key) && key != "surrogate")
                 || (key == "surrogate"
@@ -129,7 +155,10 @@ impl Origin {
         };
         for (fact, now) in [("settings", &settings.stated()?), ("options", options)] {
             let before: Map<String, Value> = self.run.fact(fact)?;
-            let differs = |key: &&String| !is_free(key) && before.get(*key) != now.get(*key);
+            let stated = |table: &Map<String, Value>, key: &str| {
+                table.get(key).filter(|value| key != "seed" || **value != 0).cloned()
+            };
+            let differs = |key: &&String| !is_free(key) && stated(&before, key) != stated(now, key);
             if let Some(key) = before.keys().chain(now.keys()).find(differs) {
                 refuse!(
                     "{folder} was begun with another `{key}`; give the same again, or choose another --out"
@@ -167,36 +196,25 @@ impl Origin {
     }
 }
 
-/// How an agent differs from the one described before, as far as files can tell.
-pub fn agent_change(before: &Value, now: &Value) -> Option<String> {
-    let name = now["name"].as_str().unwrap_or_default();
-    let statistics = &before["statistics_sha256"];
-    match () {
-        () if before["sha256"] != now["sha256"] => {
-            Some(format!("the agent {name} has changed (its SHA-256 differs)"))
-        }
-        () if before["sha256"].is_null() && before["name"] != name => {
-            Some(format!("the agent has changed from {} to {name}", before["name"].as_str()?))
-        }
-        () if statistics.is_string() && *statistics != now["statistics_sha256"] => {
-            Some(format!("the observation statistics of {name} have changed"))
-        }
-        () => None,
-    }
-}
-
-pub fn environment_change(before: &Value, now: &Value) -> Option<String> {
-    let version = |about: &Value| {
-        let parts = [&about["version"], &about["revision"]].into_iter().filter_map(Value::as_str);
-        parts.collect::<Vec<_>>().join(", revision ")
+/// Refuses to set up a test without one of its Python objects, unless a flag stands in for it.
+pub fn require_test_objects(
+    names: &[String],
+    flags: &Settings,
+    source: &Path,
+    host: &dyn Host,
+) -> Result<()> {
+    let (given, stated) = (host.objects(), flags.stated()?);
+    let stands_in = |name: &String| {
+        stated.contains_key(name) || (name == "kind" && flags.failure.contains_key(name))
     };
-    let is_same = before["version"] == now["version"]
-        && (before["revision"].is_null() || before["revision"] == now["revision"]);
-    (!is_same).then(|| {
-        format!(
-            "the environment's version has changed from `{}` to `{}`",
-            version(before),
-            version(now)
-        )
-    })
+    let missing: Vec<_> =
+        names.iter().filter(|name| !given.contains(name) && !stands_in(name)).cloned().collect();
+    if !missing.is_empty() {
+        refuse!(
+            "{} was made with Python objects as `{}`, which no file keeps. Pass them again from Python, or replace them with --env, --agent or --config",
+            source.display(),
+            missing.join("`, `")
+        );
+    }
+    Ok(())
 }

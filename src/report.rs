@@ -1,13 +1,15 @@
 //! Writes the report of whatever a folder holds.
 
 use crate::findings::Findings;
+use crate::folder::quoted;
 use crate::study::{CoverageStudy, Study};
 use crate::surrogate::{Fit, Tuning};
 use crate::trainer::Check;
+use crate::triage::verdict;
 use crate::{Kept, coverage, journal};
 use falter_core::files::write_whole;
 use falter_core::{Result, refuse};
-use falter_report::Document;
+use falter_report::{Document, Wishes};
 use falter_store::Reader;
 use std::path::{Path, PathBuf};
 
@@ -32,24 +34,21 @@ pub fn write(folder: &Path, file: Option<&Path>) -> Result<PathBuf> {
         }
         None => {
             let run = Reader::open(folder)?;
-            (
-                falter_report::render_with(&run, falter_report::MAX_CARDS, lead(&run)?)?,
-                run.folder().into(),
-            )
+            (of_run(&run, falter_report::MAX_CARDS, true)?, run.folder().into())
         }
     };
     let path = file.map_or_else(|| folder.join("report.html"), PathBuf::from);
     write_whole(&path, page).map(|()| path)
 }
 
-/// A run's page with at most `cards` episodes drawn, for a notebook.
+/// A run's page with at most `cards` episodes drawn and no script, for a notebook.
 pub fn render(run: &Reader, cards: usize) -> Result<String> {
-    falter_report::render_with(run, cards, lead(run)?)
+    of_run(run, cards, false)
 }
 
-/// What a run's page opens with.
-fn lead(run: &Reader) -> Result<Document> {
-    let mut page = Document::new("", "");
-    coverage::add_sections(run, &mut page)?;
-    Ok(page)
+fn of_run(run: &Reader, cards: usize, has_script: bool) -> Result<String> {
+    let (mut lead, folder) = (Document::new("", ""), quoted(run.folder()));
+    coverage::add_sections(run, &mut lead)?;
+    verdict::add_sections(run, &mut lead)?;
+    falter_report::render_with(run, Wishes { cards, lead, folder, has_script })
 }

@@ -7,8 +7,11 @@ use crate::journal::{self, Journal};
 use crate::origin::Origin;
 use crate::study::{CoverageStudy, Study, StudyName, StudySettings};
 use crate::surrogate::{Fit, Tuning};
-use crate::{Host, Settings, Summary};
-use falter_core::{Result, refuse};
+use crate::triage::compare::{CompareSettings, Comparison};
+use crate::triage::risk::{Risk, RiskSettings};
+use crate::triage::{avoidable, explain, shrink};
+use crate::{Host, Settings, Summary, suite};
+use falter_core::{Error, Result, refuse};
 use serde_json::{Map, Value, json};
 use std::path::{Path, PathBuf};
 
@@ -19,6 +22,8 @@ pub struct Request {
     /// The stated settings of the command's own groups.
     pub more: Map<String, Value>,
     pub config: Option<PathBuf>,
+    /// The run or the suite that the command starts from.
+    pub source: Option<PathBuf>,
 }
 
 pub struct Answer {
@@ -48,14 +53,24 @@ impl Answer {
 
 impl Request {
     pub fn from_table(command: &str, table: &Value) -> Result<Self> {
-        let more = table.as_object().cloned().unwrap_or_default();
-        Ok(Self { command: command.into(), settings: config::part(&more)?, more, config: None })
+        let mut more = table.as_object().cloned().unwrap_or_default();
+        let source = more.shift_remove("source").and_then(|path| path.as_str().map(PathBuf::from));
+        Ok(Self {
+            command: command.into(),
+            settings: config::part(&more)?,
+            more,
+            config: None,
+            source,
+        })
     }
 
     /// What was asked for when the folder's journal was begun.
     pub fn of_journal(folder: &Path, host: &dyn Host) -> Result<Self> {
         if !folder.join(journal::FILE).exists() {
-            refuse!("{} holds no run, study or tuning to resume", folder.display());
+            refuse!(
+                "{} holds nothing to resume. If its command was stopped as it began, give that again",
+                folder.display()
+            );
         }
         let plan = Journal::plan(folder)?;
         if let Some(names) = plan.get("objects") {
@@ -85,8 +100,18 @@ impl Request {
         let origin = Origin::open(folder)?;
         let (out, mut more) = (Some(folder.into()), origin.run.fact("options")?);
         let settings = Settings { out, resume: true, ..origin.settings(|_| true, flags, host)? };
-        config::move_options(&mut more, |path| origin.locate(path));
-        let request = Self { command: origin.run.fact("command")?, settings, more, config: None };
+        config::move_paths::<CompareSettings>(&mut more, |path| origin.locate(path));
+        config::announce_imports(&more, &Map::new(), folder, host);
+        if let Some(summary) = origin.summary()?.filter(|summary| summary.shrinking.is_some()) {
+            return Ok(Answer::of_run(&summary, &settings));
+        }
+        let request = Self {
+            command: origin.run.fact("command")?,
+            settings,
+            more,
+            config: None,
+            source: None,
+        };
         drop(origin);
         request.execute(host)
     }
@@ -103,7 +128,37 @@ impl Request {
     pub fn execute(&self, host: &dyn Host) -> Result<Answer> {
         let settings = &self.settings;
         let perform = |task: Task| Ok(Answer::of_run(&task.perform(settings, host)?, settings));
+        let source = || {
+            self.source.as_deref().ok_or_else(|| {
+                Error::input(format!("`{}` needs a run to start from", self.command))
+            })
+        };
         match self.command.as_str() {
+            "risk" => {
+                let own: RiskSettings = self.group(host)?;
+                own.check()?;
+                let mut summary = Task::Risk(own.clone()).perform(settings, host)?;
+                summary.risk.iter_mut().for_each(|risk| risk.max_risk = own.max_risk);
+                let (answer, is_low) =
+                    (Answer::of_run(&summary, settings), summary.risk.iter().all(Risk::holds));
+                Ok(Answer { holds: answer.holds && is_low, ..answer })
+            }
+            "compare" if self.source.is_some() => {
+                avoidable::mark(source()?, settings, &self.group(host)?, host)
+            }
+            "compare" => {
+                let own: CompareSettings = self.group(host)?;
+                let summary = Task::Compare(own.clone()).perform(settings, host)?;
+                let (answer, is_worse) = (
+                    Answer::of_run(&summary, settings),
+                    summary.comparison.iter().any(Comparison::is_worse),
+                );
+                Ok(Answer { holds: answer.holds && !(own.fail_if_worse && is_worse), ..answer })
+            }
+            "shrink" => Ok(Answer::of_run(&shrink::shrink(source()?, settings, host)?, settings)),
+            "explain" => Ok(explain::explain(source()?, settings, host)?.answer()),
+            "suite" => suite::save(source()?, settings, &self.group(host)?, host),
+            "replay" => suite::replay(source()?, settings, &self.group(host)?, host),
             "run" => perform(Task::Run),
             "hunt" => perform(Task::Hunt),
             "coverage" => perform(Task::Coverage(self.group(host)?)),

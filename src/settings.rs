@@ -145,7 +145,6 @@ pub enum Trajectories {
     All,
 }
 
-#[allow(dead_code)]
 /// The settings that say what is tested, as against how.
 pub const TEST_KEYS: [&str; 15] = [
     "env",

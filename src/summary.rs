@@ -2,6 +2,9 @@
 
 use crate::coverage::Measured;
 use crate::folder::quoted;
+use crate::triage::compare::Comparison;
+use crate::triage::risk::Risk;
+use crate::triage::shrink::Shrinking;
 use falter_core::text::{counted, grouped};
 use falter_core::{Rate, Result, Warning};
 use falter_store::{Reader, ScenarioRate, Tally};
@@ -37,6 +40,12 @@ pub struct Summary {
     pub first_error: Option<String>,
     #[serde(flatten)]
     pub coverage: Option<Measured>,
+    #[serde(flatten)]
+    pub risk: Option<Risk>,
+    #[serde(flatten)]
+    pub comparison: Option<Comparison>,
+    #[serde(flatten)]
+    pub shrinking: Option<Shrinking>,
     #[serde(serialize_with = "lossily")]
     pub out: PathBuf,
     pub report: Option<String>,
@@ -76,28 +85,38 @@ impl Summary {
             riskiest_scenarios: Vec::new(),
             first_error: tally.first_error.as_ref().map(|(_, message)| message.clone()),
             coverage: None,
+            risk: None,
+            comparison: None,
+            shrinking: None,
             out,
             report: None,
             warnings,
         }
     }
 
+    pub(crate) fn of_finished(run: &Reader) -> Result<Option<Self>> {
+        let stored: Option<Self> = run.fact("summary")?;
+        Ok(stored.map(|stored| Self { out: run.folder().into(), ..stored }))
+    }
+
     /// The summary that a run ended with, or else that of its episodes so far.
     pub fn of_stored(run: &Reader) -> Result<Self> {
-        let out = run.folder().into();
-        if let Some(stored) = run.fact::<Option<Self>>("summary")? {
-            return Ok(Self { out, ..stored });
+        if let Some(summary) = Self::of_finished(run)? {
+            return Ok(summary);
         }
         let mut tally = Tally::default();
         run.for_each(false, |record| {
             tally.add(record.purpose, &record.rollout);
             Ok(())
         })?;
-        Ok(Self::new(&tally, out, 0, run.fact("warnings")?))
+        Ok(Self::new(&tally, run.folder().into(), 0, run.fact("warnings")?))
     }
 
     /// What was run and found, with no advice on commands.
     pub fn findings(&self) -> String {
+        if let Some(shrinking) = &self.shrinking {
+            return shrinking.text(self.kinds);
+        }
         let mut text = String::new();
         // Writing to a string cannot fail.
         let _ = self
@@ -151,6 +170,12 @@ impl Summary {
     }
 
     fn write_findings(&self, f: &mut String) -> fmt::Result {
+        if let Some(risk) = &self.risk {
+            return writeln!(f, "{}.\n{}", risk.headline(), risk.details());
+        }
+        if let Some(comparison) = &self.comparison {
+            return writeln!(f, "{}.\n{}", comparison.headline(), comparison.details().join("\n"));
+        }
         if let (0, 1.., Some(mean), Some(lowest)) =
             (self.failures, self.unjudged, self.mean_return, self.lowest_return)
         {
@@ -211,6 +236,11 @@ impl fmt::Display for Summary {
         match &self.report {
             Some(report) => writeln!(f, "\nOpen the report:    {report}")?,
             None => writeln!(f, "\nWrite the report:   falter report {out}")?,
+        }
+        if self.shrinking.is_some() {
+            writeln!(f, "Save a suite:       falter suite {out} --out suite.toml")?;
+        } else if self.failures > 0 && self.report.is_none() && self.coverage.is_none() {
+            writeln!(f, "Find the causes:    falter explain {out}")?;
         }
         match self.failures {
             0 => write!(f, "List the episodes:  falter export {out}"),

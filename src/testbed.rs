@@ -2,7 +2,7 @@
 
 use crate::{Host, Hosted, Settings};
 use falter_agent::Loaded;
-use falter_core::{Error, Judge, Result, Runner, Space, Warning, refuse, text};
+use falter_core::{Error, Judge, Result, Rollout, Runner, Space, Trial, Warning, refuse, text};
 use falter_sim::{Environment, NativeRunner, registry};
 use rayon::ThreadPool;
 use serde_json::{Value, json};
@@ -20,7 +20,9 @@ pub fn is_python_name(name: &str) -> bool {
 
 pub struct Testbed {
     pub runner: Box<dyn Runner>,
+    /// Whether the environment is native, and whether the agent and the rule are too.
     pub is_native: bool,
+    pub is_in_rust: bool,
     /// What the store keeps about them.
     pub environment: Value,
     pub agents: Vec<Value>,
@@ -101,7 +103,7 @@ impl Testbed {
         }
         let needs_python =
             host.has_functions() || settings.apply.is_some() || settings.ray.is_some();
-        let (runner, version): (Box<dyn Runner>, _) = match (native, agent) {
+        let (runner, hosted): (Box<dyn Runner>, _) = match (native, agent) {
             (Some(environment), Some(Loaded::Native(agent))) if !needs_python => {
                 let place = |cause: Error| cause.at(settings.agent.as_deref().unwrap_or_default());
                 let policy = agent
@@ -119,21 +121,62 @@ impl Testbed {
                         record_passes,
                         coverage: None,
                     }),
-                    String::new(),
+                    None,
                 )
             }
             (native, agent) => {
                 let connection =
                     host.connect(Hosted { settings, space, judge, native, agent }, warnings)?;
-                (connection.runner, connection.environment_version)
+                (
+                    connection.runner,
+                    Some((connection.environment_version, connection.environment_revision)),
+                )
             }
         };
-        let environment = match native {
-            Some(native) => {
+        let is_in_rust = hosted.is_none();
+        let environment = match (native, hosted.unwrap_or_default()) {
+            (Some(native), _) => {
                 json!({"name": native.name, "version": native.version.to_string(), "state_names": native.state_names})
             }
-            None => json!({"name": settings.env()?, "version": version}),
+            (None, (version, None)) => json!({"name": settings.env()?, "version": version}),
+            (None, (version, revision)) => {
+                json!({"name": settings.env()?, "version": version, "revision": revision})
+            }
         };
-        Ok(Self { runner, is_native: native.is_some(), environment, agents: vec![identity] })
+        Ok(Self {
+            runner,
+            is_native: native.is_some(),
+            is_in_rust,
+            environment,
+            agents: vec![identity],
+        })
+    }
+
+    /// Adds another testbed's agent, which then plays the trials that name it.
+    pub fn with_agent_of(mut self, other: Self) -> Self {
+        self.agents.extend(other.agents);
+        Self { runner: Box::new(Pair([self.runner, other.runner])), ..self }
+    }
+}
+
+/// A runner for each of two agents.
+struct Pair([Box<dyn Runner>; 2]);
+
+impl Runner for Pair {
+    fn run(&mut self, trials: &[Trial]) -> Result<Vec<Rollout>> {
+        let mut rollouts = Vec::new();
+        for (runner, agent) in self.0.iter_mut().zip(0..) {
+            let own: Vec<_> = trials.iter().filter(|trial| trial.agent == agent).cloned().collect();
+            rollouts.push(runner.run(&own)?.into_iter());
+        }
+        Ok(trials.iter().filter_map(|trial| rollouts[trial.agent as usize].next()).collect())
+    }
+
+    fn width(&self) -> usize {
+        self.0[0].width()
+    }
+
+    fn screen(&mut self, trials: &[Trial]) -> Result<Vec<Option<Vec<f32>>>> {
+        self.0[0].screen(trials)
     }
 }

@@ -12,6 +12,7 @@ from falter.fields import Angle, Choice, Field, Integer, Real, Seed, Subset, Vec
 from falter.research import Findings, fit_surrogate, study, tune_surrogate
 from falter.result import Record, Result
 from falter.strategies import Search
+from falter.triage import compare, explain, mark_avoidable, replay, risk, save_suite, shrink
 
 if TYPE_CHECKING:
     from falter.recording import RecordScenarios
@@ -40,14 +41,21 @@ __all__ = [
     "Vector",
     "__version__",
     "check_trainer",
+    "compare",
     "declare",
+    "explain",
     "fit_surrogate",
     "hunt",
     "load",
+    "mark_avoidable",
     "measure_coverage",
     "plant",
+    "replay",
     "resume",
+    "risk",
     "run",
+    "save_suite",
+    "shrink",
     "study",
     "tune_surrogate",
 ]

@@ -14,10 +14,20 @@ def prepare(arguments: dict[str, Any], scratch: Path) -> tuple[str, Path | None,
     """The settings as JSON, the config file and the host. Files that they need go to `scratch`."""
     settings = {name: value for name, value in arguments.items() if value is not None}
     config = settings.pop("config", None)
-    _sb3.replace_model(settings, scratch)
+    _sb3.replace_model(settings, scratch, "agent", "vecnormalize")
+    _sb3.replace_model(settings, scratch / "against", "against", "against_vecnormalize")
     _write_rows(settings, scratch)
     host = _take_objects(settings)
     return to_json(settings, "the arguments"), config and Path(config), host
+
+
+def objects_of_test(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments that say what is tested, and that a run's folder may not be able to keep."""
+    names = ("env", "agent", "failure", "margin", "kind", "apply", "constraints", "constructor")
+    given = {name: arguments.get(name) for name in names}
+    return {
+        name: one for name, one in given.items() if not isinstance(one, str | os.PathLike | None)
+    }
 
 
 def _write_rows(settings: dict[str, Any], scratch: Path) -> None:
@@ -39,10 +49,11 @@ def _write_rows(settings: dict[str, Any], scratch: Path) -> None:
 def _take_objects(settings: dict[str, Any]) -> Host:
     """Moves what JSON cannot hold from the settings to a host, and leaves labels."""
     objects: dict[str, Any] = {}
-    for name in ("env", "agent"):
+    for name in ("env", "agent", "against"):
         if name in settings and not isinstance(settings[name], str | os.PathLike):
             given = objects[name] = settings[name]
-            settings[name] = f"object:{name_of(given)}"
+            label = f"object:{name_of(given)}"
+            settings[name] = label + "'" * (name == "against" and label == settings.get("agent"))
     for name in ("failure", "margin", "kind", "apply"):
         if callable(settings.get(name)):
             objects[name] = settings.pop(name)
@@ -59,7 +70,7 @@ def _take_objects(settings: dict[str, Any]) -> Host:
         constraints = [constraints]
     settings["constraints"] = [formula for formula in constraints if not callable(formula)]
     functions = [function for function in constraints if callable(function)]
-    return Host(objects, functions, _take_methods(settings))
+    return Host(objects, functions, _take_methods(settings), settings.get("against"))
 
 
 def _take_methods(settings: dict[str, Any]) -> dict[str, Any]:

@@ -102,6 +102,15 @@ class Instance:
                 self.env.close()
 
 
+def revision(env: Any) -> str | None:
+    """The version that an environment states itself, as `metadata["version"]` or `version`."""
+    core = getattr(env, "unwrapped", env)
+    metadata = getattr(core, "metadata", None)
+    stated = metadata.get("version") if isinstance(metadata, dict) else None
+    stated = getattr(core, "version", None) if stated is None else stated
+    return str(stated) if isinstance(stated, str | int | float) else None
+
+
 def _is_instance(env: Any) -> bool:
     return not isinstance(env, type) and hasattr(env, "reset") and hasattr(env, "step")
 

@@ -16,14 +16,19 @@ from falter.errors import BrokenError
 
 
 class Host:
-    """`objects` holds what was passed to the Python API in place of a name or a formula."""
+    """`objects` holds what was passed to the Python API in place of a name or a formula.
+
+    `other_agent` is the name that a comparison's second agent goes by.
+    """
 
     def __init__(
         self,
         objects: dict[str, Any] | None = None,
         constraints: Sequence[Callable[[dict[str, Any]], bool]] = (),
         methods: dict[str, Any] | None = None,
+        other_agent: object = None,
     ) -> None:
+        self._other_agent = other_agent
         self._objects = objects or {}
         self._methods = methods or {}
         self.constraints = constraints
@@ -46,7 +51,9 @@ class Host:
     def connect(self, request_json: str) -> Crew:
         request, objects = json.loads(request_json), self._objects
         settings = request["settings"]
-        agent = objects.get("agent", settings["agent"])
+        agent = objects.get(
+            "against" if settings["agent"] == self._other_agent else "agent", settings["agent"]
+        )
         if request["agent_form"] == "graph":
             agent = (os.path.abspath(agent), Path(agent).read_bytes())
         recipe = Recipe(

@@ -11,7 +11,7 @@ import numpy as np
 
 from falter import _delivery, _native, _spaces
 from falter._agents import Agent, NativeAgent, PythonAgent
-from falter._envs import Instance, NativeInstance
+from falter._envs import Instance, NativeInstance, revision
 from falter._onnx import Graph
 from falter._plain import describe_error, plain_entries
 from falter._recipe import Method, Recipe, Reply, Task
@@ -83,7 +83,12 @@ class Player:
         if self._recipe.agent_form == "graph" and isinstance(self._agent, Graph):
             facts["flat_input"] = self._agent.flat_input(self._observations)
         midpoints = _spaces.signals(_spaces.middle(self._observations))
-        return {**facts, "midpoints": midpoints, "version": instance.version()}
+        return {
+            **facts,
+            "midpoints": midpoints,
+            "version": instance.version(),
+            "revision": revision(instance.env),
+        }
 
     def _instance_for(self, task: Task) -> Instance | NativeInstance:
         recipe = self._recipe

@@ -112,7 +112,7 @@ def measure_coverage(
 ) -> Result:
     """`run`, with the coverage in its `summary`. Each flag of `falter coverage` is an argument."""
     arguments = dict(options, env=env, agent=agent, scenarios=scenarios, random=random)
-    return Result(request("coverage", arguments).out)
+    return Result(request("coverage", arguments).out, arguments)
 
 
 def resume(folder: File, **options: Any) -> Result | Findings:
@@ -130,4 +130,4 @@ def load(folder: File) -> Result:
 
 def _execute(is_hunt: bool, arguments: dict[str, Any]) -> Result:
     with tempfile.TemporaryDirectory(prefix="falter-") as scratch:
-        return Result(_native.execute(is_hunt, *prepare(arguments, Path(scratch))))
+        return Result(_native.execute(is_hunt, *prepare(arguments, Path(scratch))), arguments)

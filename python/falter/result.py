@@ -3,12 +3,14 @@
 import html
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from falter import _native
+from falter._arguments import objects_of_test
 from falter._importing import import_extra
 
 if TYPE_CHECKING:
@@ -37,12 +39,20 @@ class Record:
     parent: int | None
     end_state: list[float]
     error: str | None
+    agent: int = 0
+    avoidable: bool | None = None
 
 
 class Result:
-    """A run's episodes and summary. Episodes are read from its folder when first asked for."""
+    """A run's episodes and summary. Episodes are read from its folder when first asked for.
 
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
+    `objects` holds the parts of its test that were Python objects, for the commands that follow.
+    """
+
+    def __init__(
+        self, folder: str | os.PathLike[str], arguments: Mapping[str, Any] | None = None
+    ) -> None:
+        self.objects = objects_of_test(arguments or {})
         self.out = Path(folder).absolute()
         summary, self._findings = _native.stored_summary(self.out)
         self.summary: dict[str, Any] = json.loads(summary)

@@ -15,11 +15,15 @@ def _work_in_a_temporary_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent))
 
 
+def require(is_there, reason):
+    if not is_there:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 @pytest.fixture
 def data():
     folder = ROOT.parent / "shared" / "data"
-    if not folder.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("../shared/data is absent")
+    require(folder.is_dir(), "../shared/data is absent")
     return folder
 
 

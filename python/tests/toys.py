@@ -115,3 +115,23 @@ gymnasium.register("OldApi-v0", OldApi, max_episode_steps=2)
 
 def constant():
     return lambda observations: np.ones((len(observations), 1))
+
+
+class Corner(Echo):
+    """Its return is below 0 where the options `x` and `y` are both above `edge`."""
+
+    def __init__(self, edge=0.7):
+        super().__init__()
+        self.edge, self.version = edge, os.environ.get("CORNER_VERSION", "1")
+
+    def step(self, action):
+        if log := os.environ.get("CORNER_LOG"):
+            with open(log, "a") as file:
+                file.write(".")
+            time.sleep(0.002)
+        margin = self.edge + action[0] - 1 - min(self.options["x"], self.options["y"])
+        return self.state.copy(), float(margin), True, False, {}
+
+
+def weaker():
+    return lambda observations: np.full((len(observations), 1), 0.8)

@@ -1,48 +1,16 @@
+//! The commands and their arguments.
+
+use super::flags::*;
 use crate::Settings;
 use crate::coverage::CoverageSettings;
 use crate::study::StudySettings;
+use crate::suite::{ReplaySettings, SuiteSettings};
 use crate::surrogate::{FitSettings, TuneSettings};
 use crate::trainer::CheckSettings;
-use clap::{Arg, Args, Parser, Subcommand, ValueEnum};
+use crate::triage::compare::CompareSettings;
+use crate::triage::risk::RiskSettings;
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
-
-pub const RUN_ONLY: &[&str] = &["scenarios", "random"];
-pub const HUNT_ONLY: &[&str] = &[
-    "budget",
-    "time",
-    "history",
-    "strategy",
-    "surrogate",
-    "batch",
-    "min_progress",
-    "seed_progress",
-    "predictions",
-];
-pub const NOT_FOR_STUDY: &[&str] =
-    &["scenarios", "random", "time", "repeats", "trajectories", "fail_on_failure"];
-/// A study takes these, but has plurals for the first two, and never runs set-up checks.
-const IDLE_IN_STUDY: &[&str] = &["strategy", "surrogate", "no_checks", "resume"];
-const FOR_SURROGATE: &[&str] =
-    &["config", "env", "history", "surrogate", "min_progress", "seed", "threads", "out", "json"];
-const FOR_DEMO: &[&str] =
-    &["budget", "time", "strategy", "surrogate", "seed", "threads", "out", "json"];
-/// What `surrogate tune` chooses itself.
-pub const TUNED: &[&str] =
-    &["layers", "width", "oversample", "undersample", "class_weights", "augment"];
-pub const FOR_RESUME: &[&str] =
-    &["dir", "agent", "threads", "workers", "ray", "episode_timeout", "json"];
-const FOR_INIT: &[&str] = &["env", "agent", "config", "json"];
-const FOR_INSPECT: &[&str] = &[
-    "name",
-    "observations",
-    "json",
-    "seed",
-    "stochastic",
-    "vecnormalize",
-    "no_normalize",
-    "wrapped",
-    "observation_keys",
-];
 
 /// Finds where a reinforcement learning agent fails
 #[derive(Parser)]
@@ -63,6 +31,49 @@ pub enum Command {
     /// Run given or random scenarios
     #[command(mut_args = hiding(HUNT_ONLY))]
     Run(Configured),
+    /// Say in a few rules when a run's agent fails, and check them on fresh episodes
+    #[command(mut_args = from_a_run("Fresh episodes to spend [default: 40,000 natively, and else 2,000]", "Where to write rules.json [default: the run's folder]"))]
+    Explain(Stored),
+    /// Reduce one failure of each kind to its simplest scenario
+    #[command(mut_args = from_a_run(SHRINK_BUDGET, "The folder for the results [default: a new one under falter-runs/]"))]
+    Shrink(Stored),
+    /// Estimate the failure probability under the scenario distribution
+    #[command(mut_args = hiding(NOT_FOR_RISK), mut_args = hiding(&["strategy"]))]
+    Risk {
+        #[command(flatten)]
+        flags: Configured,
+        #[command(flatten)]
+        own: RiskSettings,
+    },
+    /// Tell whether an agent is better than another, and find its regressions
+    #[command(mut_args = hiding(NOT_FOR_COMPARE))]
+    Compare {
+        /// Instead, mark each failure of this run that --against passes as avoidable
+        dir: Option<PathBuf>,
+        #[command(flatten)]
+        flags: Configured,
+        #[command(flatten)]
+        own: CompareSettings,
+    },
+    /// Save one shrunk failure of each kind as a regression suite
+    #[command(mut_args = from_a_run(SHRINK_BUDGET, "The suite's file"), mut_arg("out", |out| out.value_name("FILE")))]
+    Suite {
+        #[command(flatten)]
+        run: Stored,
+        #[command(flatten)]
+        own: SuiteSettings,
+    },
+    /// Run a suite again, on a new agent if one is named; status 1 if a case fails
+    #[command(mut_args = from_a_run("", ""))]
+    Replay {
+        /// A suite, or a run's folder
+        #[arg(value_name = "FILE")]
+        dir: PathBuf,
+        #[command(flatten)]
+        flags: Configured,
+        #[command(flatten)]
+        own: ReplaySettings,
+    },
     /// Run scenarios, and measure what they exercise of the agent's neurons
     #[command(mut_args = hiding(HUNT_ONLY))]
     Coverage {
@@ -124,6 +135,8 @@ pub enum Command {
         #[command(flatten)]
         flags: Configured,
     },
+    /// Print a script that completes falter's commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Write a commented falter.toml
     #[command(mut_args = showing(FOR_INIT))]
     Init(Configured),
@@ -194,19 +207,4 @@ pub struct StoredRun {
 pub enum ExportFormat {
     Jsonl,
     Csv,
-}
-
-fn hiding(names: &'static [&str]) -> impl Fn(Arg) -> Arg {
-    |flag| if names.contains(&flag.get_id().as_str()) { flag.hide(true) } else { flag }
-}
-
-fn showing(names: &'static [&str]) -> impl Fn(Arg) -> Arg {
-    |flag| if names.contains(&flag.get_id().as_str()) { flag } else { flag.hide(true) }
-}
-
-fn for_surrogates(hidden: &'static [&str]) -> impl Fn(Arg) -> Arg {
-    |flag| match flag.get_help_heading() {
-        Some("Training" | "Tuning") => hiding(hidden)(flag),
-        _ => showing(FOR_SURROGATE)(flag),
-    }
 }

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod arguments;
+mod flags;
 mod init;
 
 use crate::config::{self, stated};
@@ -10,7 +11,7 @@ use crate::testbed::DEMO_AGENT;
 use crate::trainer::Check;
 use crate::{Findings, Group, Host, Job, Request, Settings, inspect, report};
 use arguments::{Cli, Command, Configured, ExportFormat, Stored, SurrogateCommand};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use falter_core::{Error, Result, refuse};
 use falter_store::{Export, Format, Reader};
 use serde_json::{Map, Value, json};
@@ -18,7 +19,9 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 
+/// Episodes for the demo's hunt, and for its rules.
 const DEMO_BUDGET: u64 = 1000;
+const DEMO_EXPLANATION: u64 = 4000;
 
 /// Runs a command, and returns its exit status. Results go to `out`, and all else to the host.
 pub fn main(
@@ -86,14 +89,30 @@ impl Console<'_> {
 
 fn execute(command: Command, host: &dyn Host, console: &mut Console) -> Result<u8> {
     match command {
-        Command::Run(flags) => {
-            request("run", flags, Map::new(), arguments::HUNT_ONLY, host, console)
-        }
-        Command::Hunt(flags) => {
-            request("hunt", flags, Map::new(), arguments::RUN_ONLY, host, console)
-        }
+        Command::Run(flags) => request("run", flags, Map::new(), flags::HUNT_ONLY, host, console),
+        Command::Hunt(flags) => request("hunt", flags, Map::new(), flags::RUN_ONLY, host, console),
         Command::Coverage { flags, own } => {
-            request("coverage", flags, stated(&own)?, arguments::HUNT_ONLY, host, console)
+            request("coverage", flags, stated(&own)?, flags::HUNT_ONLY, host, console)
+        }
+        Command::Risk { flags, own } => {
+            request("risk", flags, stated(&own)?, flags::NOT_FOR_RISK, host, console)
+        }
+        Command::Compare { dir: None, flags, own } => {
+            request("compare", flags, stated(&own)?, flags::NOT_FOR_COMPARE, host, console)
+        }
+        Command::Compare { dir: Some(dir), flags, own } => {
+            request_from("compare", Stored { dir, flags }, stated(&own)?, host, console)
+        }
+        Command::Explain(run) => request_from("explain", run, Map::new(), host, console),
+        Command::Shrink(run) => request_from("shrink", run, Map::new(), host, console),
+        Command::Suite { run, own } => request_from("suite", run, stated(&own)?, host, console),
+        Command::Replay { dir, flags, own } => {
+            request_from("replay", Stored { dir, flags }, stated(&own)?, host, console)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "falter", &mut script);
+            console.out.write_all(&script).map(|()| 0).map_err(Error::output)
         }
         Command::Demo(flags) => {
             console.json = flags.settings.json;
@@ -111,6 +130,10 @@ fn execute(command: Command, host: &dyn Host, console: &mut Console) -> Result<u
                 settings.env()?
             ));
             let mut summary = Job::Hunt.execute(&settings, host)?;
+            let Settings { seed, threads, .. } = settings;
+            let few =
+                Settings { seed, threads, budget: Some(DEMO_EXPLANATION), ..Settings::default() };
+            crate::triage::explain::explain(&summary.out, &few, host)?;
             summary.report = Some(report::write(&summary.out, None)?.display().to_string());
             console.answer(&Answer::of_run(&summary, &settings))
         }
@@ -119,12 +142,12 @@ fn execute(command: Command, host: &dyn Host, console: &mut Console) -> Result<u
         }
         Command::Surrogate(SurrogateCommand::Tune { flags, training, tuning }) => {
             let more = stated(&training)?.into_iter().chain(stated(&tuning)?).collect();
-            request("tune", flags, more, arguments::TUNED, host, console)
+            request("tune", flags, more, flags::TUNED, host, console)
         }
         Command::Study { flags, design, threshold } => {
             let mut more = stated(&design)?;
             more.extend(stated(&CoverageSettings { threshold, ..Default::default() })?);
-            request("study", flags, more, arguments::NOT_FOR_STUDY, host, console)
+            request("study", flags, more, flags::NOT_FOR_STUDY, host, console)
         }
         Command::Resume(Stored { dir, flags }) => {
             console.json = flags.settings.json;
@@ -192,23 +215,48 @@ fn request(
     console: &mut Console,
 ) -> Result<u8> {
     console.json = flags.settings.json;
-    if let Some(flag) = flags
-        .settings
-        .stated()?
-        .keys()
-        .chain(more.keys())
-        .find(|key| refused.contains(&key.as_str()))
-    {
-        let flag = flag.replace('_', "-");
-        match command {
-            "run" => refuse!("--{flag} belongs to `falter hunt`"),
-            "hunt" => refuse!("--{flag} belongs to `falter run`"),
-            _ => refuse!("`{command}` takes no --{flag}"),
-        }
-    }
+    refuse_flags(command, flags.settings.stated()?.keys().chain(more.keys()), refused)?;
     let config = config::locate(flags.config.as_deref()).map(PathBuf::from);
     let settings = console.settings(flags, host)?;
-    console.answer(&Request { command: command.into(), settings, more, config }.execute(host)?)
+    console.answer(
+        &Request { command: command.into(), settings, more, config, source: None }.execute(host)?,
+    )
+}
+
+/// The same for a command that starts from a run or a suite. That states the test, so only a named file is read.
+fn request_from(
+    command: &str,
+    Stored { dir, flags }: Stored,
+    more: Map<String, Value>,
+    host: &dyn Host,
+    console: &mut Console,
+) -> Result<u8> {
+    console.json = flags.settings.json;
+    refuse_flags(command, flags.settings.stated()?.keys(), flags::NOT_FROM_A_RUN)?;
+    let (config, Settings { budget, out, .. }) = (flags.config.clone(), flags.settings.clone());
+    let settings = if config.is_some() { console.settings(flags, host)? } else { flags.settings };
+    // A file's budget and folder are those of its hunt.
+    let settings = Settings { budget, out, ..settings };
+    console.answer(
+        &Request { command: command.into(), settings, more, config, source: Some(dir) }
+            .execute(host)?,
+    )
+}
+
+fn refuse_flags<'a>(
+    command: &str,
+    mut given: impl Iterator<Item = &'a String>,
+    refused: &[&str],
+) -> Result<()> {
+    match (
+        command,
+        given.find(|key| refused.contains(&key.as_str())).map(|key| key.replace('_', "-")),
+    ) {
+        (_, None) => Ok(()),
+        ("run", Some(flag)) => refuse!("--{flag} belongs to `falter hunt`"),
+        ("hunt", Some(flag)) => refuse!("--{flag} belongs to `falter run`"),
+        (_, Some(flag)) => refuse!("`{command}` takes no --{flag}"),
+    }
 }
 
 fn plain(value: &Value) -> String {

@@ -7,7 +7,6 @@ mod sheet;
 pub use page::{Measured, add_sections};
 pub use settings::CoverageSettings;
 
-use crate::job::Driver;
 use crate::method::Ground;
 use crate::origin::Facts;
 use crate::progress::Progress;
@@ -63,9 +62,7 @@ fn with_reference(
         }
     }
     let reference = ground.pool.install(|| profiler.finish()).map_err(|cause| match error {
-        Some(message) => {
-            Error::Broken(format!("every reference episode ended in an error, such as:\n{message}"))
-        }
+        Some(message) => Error::every_episode_broke(&message),
         None => cause,
     })?;
     Ok(plan.with_reference(reference))
@@ -164,12 +161,14 @@ impl Strategy for Covering {
     }
 }
 
-impl Driver for Covering {
-    fn settle(&mut self, folder: &Path) {
+impl Covering {
+    /// Learns the run's folder, before it is told any episode.
+    pub fn settle(&mut self, folder: &Path) {
         self.folder = folder.into();
     }
 
-    fn conclude(&mut self, summary: &mut Summary) -> Result<Facts> {
+    /// Adds its result to the summary, and returns what else to store.
+    pub fn conclude(&mut self, summary: &mut Summary) -> Result<Facts> {
         let (plan, ledger) = (&self.plan, &self.ledger);
         let (scores, worth) = self
             .pool

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 /// A measure is called telling where its AUC's whole interval lies this far from chance.
 const TELLING: f64 = 0.1;
 /// The most measures whose failures and passes are drawn.
-const DRAWN: usize = 3;
+const DRAWN: usize = 2;
 
 #[derive(Serialize, Deserialize)]
 pub struct Measured {
@@ -159,8 +159,9 @@ impl Measured {
 
     fn add_neurons(&self, details: &Details, page: &mut Document) {
         page.heading("Neurons").table(self.layers()).aside(
-            "Each square is a neuron, and is stronger in colour the more it is used. × is dead: it was \
-             never active. ○ is dormant: its output is tiny beside its layer's. ! was active only in failures.",
+            "Each square is a neuron, and is stronger in colour the more it is used. A cross marks a \
+             dead one, which was never active; a ring a dormant one, whose output is tiny beside its \
+             layer's; and an exclamation mark one that was active only in failures.",
         );
         for (layer, neurons) in details.neurons.iter().enumerate() {
             let cell = |(number, neuron): (usize, &Neuron)| {

@@ -4,17 +4,16 @@ pub(crate) mod campaign;
 mod checks;
 mod task;
 
-pub(crate) use task::{Driver, Task};
+pub(crate) use task::Task;
 
 use crate::folder::{self, new_folder};
 use crate::inputs::Inputs;
 use crate::origin::{self, Origin};
-use crate::testbed::Testbed;
 use crate::{Host, Settings, Summary};
-use campaign::{Campaign, Limit};
+use campaign::Campaign;
 use checks::Checks;
 use falter_core::{Error, Purpose, Result, Trial, episode_seed, refuse};
-use falter_store::{GivenScenario, Tally, Writer};
+use falter_store::{GivenScenario, Reader, Reservation, Tally, Writer};
 use serde_json::json;
 use std::time::Duration;
 
@@ -33,46 +32,31 @@ impl Job {
 
 impl Task {
     pub(crate) fn perform(&self, settings: &Settings, host: &dyn Host) -> Result<Summary> {
-        let (seed, repeats) = (settings.seed.unwrap_or(0), settings.repeats.unwrap_or(1));
-        let (store, begun) = match self.begun(settings)? {
-            Some(origin) => match origin.summary()? {
-                Some(summary) => return Ok(summary),
-                // It is read again under the lock, since a writer may have just let go.
-                None => {
-                    (Some(Writer::open(origin.folder())?), Some(Origin::open(origin.folder())?))
-                }
-            },
-            None => (None, None),
-        };
+        let (seed, repeats) = (settings.seed.unwrap_or(0), self.repeats(settings));
+        let (reservation, begun) = self.begun(settings)?.unzip();
+        if let Some(summary) = begun.as_ref().map_or(Ok(None), Origin::summary)? {
+            return Ok(summary);
+        }
         begun.as_ref().map_or(Ok(()), |origin| origin.require_objects(host))?;
         let mut inputs = Inputs::new(settings, host)?;
         let given = self.given(&mut inputs, begun.as_ref())?;
         let limit = self.limit(settings, given.len() as u64)?;
         match &begun {
             Some(origin) => inputs.history = origin.run.history(&inputs.space)?,
-            None if self.learns() => inputs = inputs.with_history()?,
+            None if self.takes_history() => inputs = inputs.with_history()?,
             None => {}
         }
         let method = self.method(&inputs.ground(), host)?;
-        let mut testbed =
-            Testbed::new(settings, &inputs.space, &inputs.pool, host, &mut inputs.warnings)?;
-        self.prepare(&mut testbed, &mut inputs, host)?;
+        let mut testbed = self.testbed(&mut inputs, host)?;
         let facts =
             origin::facts(self.name(), settings, self.options()?, &testbed, &inputs.space, host)?;
         if let Some(origin) = &begun {
             origin.require_same(&facts)?;
         }
 
-        // A hunt pays for its checks from the budget. Those of other commands are extra, and are not stored.
-        let is_hunt = matches!(self, Self::Hunt);
-        let has_episodes = begun.as_ref().map_or(Ok(false), Origin::has_episodes)?;
-        let room = match limit {
-            _ if testbed.is_native || settings.no_checks || has_episodes => 0,
-            Limit::Episodes(_) if !is_hunt && self.learns() => 0,
-            Limit::Episodes(budget) if is_hunt => budget,
-            Limit::Episodes(episodes) => episodes.max(checks::LEAST_BUDGET),
-            Limit::Time(_) => u64::MAX,
-        };
+        let has_episodes = begun.as_ref().is_some_and(Origin::has_episodes);
+        let skips_checks = testbed.is_native || settings.no_checks || has_episodes;
+        let room = if skips_checks { 0 } else { self.room_for_checks(limit) };
         let checks = Checks::plan(&inputs.space, &given, seed, room)?;
         let checked = checks
             .map(|checks| checks.run(&mut *testbed.runner, &mut inputs.warnings))
@@ -84,10 +68,11 @@ impl Task {
 
         let Inputs { space, history, pool, warnings, .. } = &inputs;
         let mut driver =
-            self.driver(&method, given.clone(), &inputs.ground(), &mut testbed, host)?;
+            self.driver((&method, given.clone(), limit), &inputs.ground(), &mut testbed, host)?;
         let out = settings.out.clone().map_or_else(|| new_folder(settings.env()?), Ok)?;
-        let mut store = match store {
-            Some(store) => store,
+        let is_resumed = begun.map(drop).is_some();
+        let mut store = match reservation {
+            Some(reservation) => reservation.open()?,
             None => Writer::create_with(
                 &out,
                 &[&facts[..], &[("warnings", json!(warnings))]].concat(),
@@ -97,41 +82,38 @@ impl Task {
             )?,
         };
         drop(given);
-        driver.settle(&out);
         let mut campaign = Campaign {
             space,
             runner: &mut *testbed.runner,
-            strategy: &mut *driver,
+            strategy: driver.strategy(&out),
             store: &mut store,
             pool,
             limit,
             started: inputs.started,
             earlier: Duration::ZERO,
             repeats,
-            trajectories: settings.trajectories.unwrap_or_default(),
+            trajectories: self.trajectories(settings),
             tally: Tally::default(),
             errors_in_a_row: 0,
         };
         let play = || {
-            // A reader that stayed open would keep the log from being folded in.
-            begun.map_or(Ok(()), |origin| campaign.recall(&origin.run, host))?;
-            if let Some((trials, rollouts)) = checked.filter(|_| is_hunt) {
+            if is_resumed {
+                campaign.recall(&Reader::open(&out)?, host)?;
+            }
+            if let Some((trials, rollouts)) = checked.filter(|_| self.pays_for_checks()) {
                 campaign.admit(trials, rollouts)?;
             }
             campaign.run(host)
         };
         play().inspect_err(|cause| match cause {
-            Error::Broken(_) => host.say(&format!("The episodes so far are in {}.", out.display())),
-            _ if host.objects().is_empty() => host.say(&folder::how_to_resume(&out)),
-            _ => host.say(&format!(
-                "What is done is kept in {}. {}",
-                out.display(),
-                origin::REPEAT_THE_CALL
-            )),
+            _ if !host.objects().is_empty() => host.say(&format!("The episodes so far are in {}. {}", out.display(), origin::REPEAT_THE_CALL)),
+            Error::Interrupted => host.say(&folder::how_to_resume(&out)),
+            _ => host.say(&format!("The episodes so far are in {}. Once the cause is mended, `falter resume` goes on with them.", out.display())),
         })?;
 
-        let (earlier, tally) = (campaign.earlier, campaign.tally);
-        let mut summary = Summary::new(&tally, out, driver.screened(), warnings.clone());
+        let (earlier, screened, tally) =
+            (campaign.earlier, campaign.strategy.screened(), campaign.tally);
+        let mut summary = Summary::new(&tally, out, screened, warnings.clone());
         summary.add_probabilities(repeats)?;
         let mut facts = driver.conclude(&mut summary)?;
         host.warn(&summary.warnings[warnings.len()..]);
@@ -142,12 +124,12 @@ impl Task {
     }
 
     /// The run that is to go on, if there is one.
-    fn begun(&self, settings: &Settings) -> Result<Option<Origin>> {
+    fn begun(&self, settings: &Settings) -> Result<Option<(Reservation, Origin)>> {
         match &settings.out {
             Some(out) if settings.resume && out.join(falter_store::FILE_NAME).exists() => {
-                let origin = Origin::open(out)?;
+                let (reservation, origin) = (Writer::reserve(out)?, Origin::open(out)?);
                 origin.require_settings(self.name(), settings, &self.options()?)?;
-                Ok(Some(origin))
+                Ok(Some((reservation, origin)))
             }
             Some(out) => folder::refuse_if_taken(out).map(|()| None),
             None if settings.resume => refuse!("--resume needs --out, which names the run"),

@@ -1,15 +1,22 @@
 //! What sets apart the commands that store their episodes.
 
 use super::campaign::Limit;
+use super::checks::LEAST_BUDGET;
 use crate::config::stated;
 use crate::coverage::{CoverageSettings, Covering};
 use crate::inputs::Inputs;
 use crate::method::{Ground, Method};
+use crate::origin::Facts;
+use crate::settings::Trajectories;
 use crate::testbed::Testbed;
+use crate::triage::compare::{CompareSettings, Comparison};
+use crate::triage::risk::{self, Risk, RiskSettings};
 use crate::{Host, Settings, Summary};
-use falter_core::{Episode, Request, Result, Runner, Strategy, Trial, refuse};
+use falter_core::{Result, Strategy, Trial, refuse};
 use falter_search::Listed;
-use serde_json::{Map, Value};
+use falter_store::Reader;
+use falter_triage::Duel;
+use serde_json::{Map, Value, json};
 use std::path::Path;
 use std::time::Duration;
 
@@ -17,17 +24,8 @@ pub enum Task {
     Run,
     Hunt,
     Coverage(CoverageSettings),
-}
-
-/// A strategy that may have a result of its own.
-pub trait Driver: Strategy {
-    /// Learns the run's folder, before it is told any episode.
-    fn settle(&mut self, _folder: &Path) {}
-
-    /// Adds its result to the summary, and returns any more facts to store.
-    fn conclude(&mut self, _summary: &mut Summary) -> Result<Vec<(&'static str, Value)>> {
-        Ok(Vec::new())
-    }
+    Risk(RiskSettings),
+    Compare(CompareSettings),
 }
 
 impl Task {
@@ -36,6 +34,8 @@ impl Task {
             Self::Run => "run",
             Self::Hunt => "hunt",
             Self::Coverage(_) => "coverage",
+            Self::Risk(_) => "risk",
+            Self::Compare(_) => "compare",
         }
     }
 
@@ -44,21 +44,63 @@ impl Task {
         match self {
             Self::Run | Self::Hunt => Ok(Map::new()),
             Self::Coverage(own) => stated(own),
+            Self::Risk(own) => stated(own),
+            Self::Compare(own) => stated(own),
         }
     }
 
     pub(super) fn takes_scenarios(&self) -> bool {
-        matches!(self, Self::Run | Self::Coverage(_))
+        matches!(self, Self::Run | Self::Coverage(_) | Self::Compare(_))
     }
 
-    /// Whether it chooses scenarios within a budget, with the help of any history.
-    pub(super) fn learns(&self) -> bool {
-        matches!(self, Self::Hunt)
+    pub(super) fn takes_history(&self) -> bool {
+        matches!(self, Self::Hunt | Self::Risk(_) | Self::Compare(_))
+    }
+
+    /// Whether its set-up checks are stored and paid from its budget. Those of a plain run are extra.
+    pub(super) fn pays_for_checks(&self) -> bool {
+        matches!(self, Self::Hunt | Self::Risk(_))
+    }
+
+    /// The episodes that set-up checks must fit in. A comparison has none, since it needs pairs.
+    pub(super) fn room_for_checks(&self, limit: Limit) -> u64 {
+        match (self, limit) {
+            (Self::Compare(_), _) => 0,
+            (_, Limit::Episodes(budget)) if self.pays_for_checks() => budget,
+            (_, Limit::Episodes(episodes)) => episodes.max(LEAST_BUDGET),
+            (_, Limit::Time(_)) => u64::MAX,
+        }
+    }
+
+    /// A comparison keeps every failure's, since a kind may first be met by the old agent.
+    pub(super) fn trajectories(&self, settings: &Settings) -> Trajectories {
+        let usual = if matches!(self, Self::Compare(_)) {
+            Trajectories::Failures
+        } else {
+            Trajectories::Kinds
+        };
+        settings.trajectories.unwrap_or(usual)
+    }
+
+    /// How often each scenario is run. An estimate and a test need independent episodes.
+    pub(super) fn repeats(&self, settings: &Settings) -> usize {
+        settings.repeats.filter(|_| !matches!(self, Self::Risk(_) | Self::Compare(_))).unwrap_or(1)
     }
 
     pub(super) fn limit(&self, settings: &Settings, given: u64) -> Result<Limit> {
-        let repeats = settings.repeats.unwrap_or(1) as u64;
+        let repeats = self.repeats(settings) as u64;
         Ok(match (self, settings.random, settings.budget, settings.time) {
+            (Self::Compare(_), _, budget, _) if given > 0 => {
+                Limit::Episodes(2 * given.min(budget.unwrap_or(u64::MAX) / 2).max(1))
+            }
+            (Self::Compare(_), _, Some(1), _) => {
+                refuse!("--budget counts both agents' episodes, so it must be at least 2")
+            }
+            (Self::Compare(_), _, Some(episodes), _) => Limit::Episodes(episodes / 2 * 2),
+            (Self::Risk(_), _, Some(episodes), _) => Limit::Episodes(episodes),
+            (Self::Risk(_) | Self::Compare(_), ..) => {
+                refuse!("say how many episodes to spend, with --budget N")
+            }
             (Self::Hunt, _, Some(episodes), None) => Limit::Episodes(episodes),
             (Self::Hunt, _, None, Some(seconds)) => Limit::Time(Duration::from_secs_f64(seconds)),
             (Self::Hunt, ..) => {
@@ -73,84 +115,93 @@ impl Task {
     pub(super) fn method(&self, ground: &Ground, host: &dyn Host) -> Result<Method> {
         let Settings { strategy, surrogate, .. } = ground.settings;
         let (strategy, surrogate) = match self {
-            Self::Hunt => (strategy.as_deref().unwrap_or("default"), surrogate.as_deref()),
+            Self::Hunt | Self::Compare(_) => {
+                (strategy.as_deref().unwrap_or("default"), surrogate.as_deref())
+            }
             _ => ("random", None),
         };
         Method::new(strategy, surrogate.unwrap_or("trees"), ground, host)
     }
 
-    /// Refuses what it cannot do with this testbed, before any episode is run.
-    pub(super) fn prepare(
-        &self,
-        testbed: &mut Testbed,
-        inputs: &mut Inputs,
-        _host: &dyn Host,
-    ) -> Result<()> {
-        let is_guided_by_coverage = matches!(self, Self::Hunt)
-            && inputs
-                .settings
-                .strategy
-                .as_deref()
-                .is_some_and(|name| name.eq_ignore_ascii_case("coverage"));
-        match self {
-            Self::Coverage(own) => own.plan(&*testbed.runner).map(drop),
-            _ if is_guided_by_coverage => testbed.runner.layers().map(drop),
-            _ => Ok(()),
+    /// It refuses what the task cannot do with the testbed, before any episode is run.
+    pub(super) fn testbed(&self, inputs: &mut Inputs, host: &dyn Host) -> Result<Testbed> {
+        let Inputs { settings, space, pool, warnings, .. } = inputs;
+        let other = if let Self::Compare(own) = self { Some(own.other(settings)?) } else { None };
+        let mut testbed = Testbed::new(settings, space, pool, host, warnings)?;
+        if let Some(other) = other {
+            testbed = testbed.with_agent_of(Testbed::new(&other, space, pool, host, warnings)?);
         }
+        let seeks_coverage =
+            settings.strategy.as_deref().is_some_and(|name| name.eq_ignore_ascii_case("coverage"));
+        match self {
+            Self::Coverage(own) => _ = own.plan(&*testbed.runner)?,
+            Self::Hunt if seeks_coverage => _ = testbed.runner.layers()?,
+            _ => {}
+        }
+        Ok(testbed)
     }
 
     pub(super) fn driver(
         &self,
-        method: &Method,
-        given: Vec<Trial>,
+        (method, given, limit): (&Method, Vec<Trial>, Limit),
         ground: &Ground,
         testbed: &mut Testbed,
         host: &dyn Host,
-    ) -> Result<Box<dyn Driver>> {
-        let strategy = match given.is_empty() {
-            true => method.start(ground, ground.settings.seed.unwrap_or(0))?,
-            false => Box::new(Listed(given)),
+    ) -> Result<Driver> {
+        let chooser = || method.start(ground, ground.settings.seed.unwrap_or(0));
+        let listed = |given: Vec<Trial>| {
+            if given.is_empty() { chooser() } else { Ok(Box::new(Listed(given)) as _) }
         };
-        Ok(match self {
-            Self::Run | Self::Hunt => Box::new(Plain(strategy)),
-            Self::Coverage(own) => {
-                Box::new(Covering::new(strategy, own, ground, &mut *testbed.runner, host)?)
+        Ok(match (self, limit) {
+            (Self::Coverage(own), _) => Driver::Covering(Box::new(Covering::new(
+                listed(given)?,
+                own,
+                ground,
+                &mut *testbed.runner,
+                host,
+            )?)),
+            (Self::Compare(own), Limit::Episodes(budget)) => {
+                Driver::Duel(own.duel(given, budget / 2, chooser()?, ground)?)
             }
+            (Self::Risk(own), _) if own.is_plain(ground.settings) => Driver::Risk(chooser()?),
+            (Self::Risk(_), Limit::Episodes(budget)) => Driver::Risk(risk::sampler(ground, budget)),
+            _ => Driver::Plain(listed(given)?),
         })
     }
 }
 
-/// A strategy whose episodes are the whole result.
-struct Plain(Box<dyn Strategy>);
+/// A task's strategy, which may have a result of its own.
+pub enum Driver {
+    Plain(Box<dyn Strategy>),
+    Covering(Box<Covering>),
+    Risk(Box<dyn Strategy>),
+    Duel(Duel),
+}
 
-impl Driver for Plain {}
-
-impl Strategy for Plain {
-    fn ask(&mut self, request: &Request, runner: &mut dyn Runner) -> Result<Vec<Trial>> {
-        self.0.ask(request, runner)
+impl Driver {
+    /// For the run in this folder.
+    pub fn strategy(&mut self, folder: &Path) -> &mut dyn Strategy {
+        match self {
+            Self::Plain(strategy) | Self::Risk(strategy) => &mut **strategy,
+            Self::Covering(covering) => {
+                covering.settle(folder);
+                &mut **covering
+            }
+            Self::Duel(duel) => duel,
+        }
     }
 
-    fn tell(&mut self, episodes: &[Episode]) {
-        self.0.tell(episodes);
-    }
-
-    fn soundness(&mut self) -> Result<()> {
-        self.0.soundness()
-    }
-
-    fn learns_by_asking(&self) -> bool {
-        self.0.learns_by_asking()
-    }
-
-    fn checkpoint(&self) -> Value {
-        self.0.checkpoint()
-    }
-
-    fn restore(&mut self, checkpoint: &Value) -> Result<()> {
-        self.0.restore(checkpoint)
-    }
-
-    fn screened(&self) -> u64 {
-        self.0.screened()
+    /// Adds its result to the summary, and returns any more facts to store.
+    pub fn conclude(self, summary: &mut Summary) -> Result<Facts> {
+        match self {
+            Self::Plain(_) => {}
+            Self::Covering(mut covering) => return covering.conclude(summary),
+            Self::Risk(_) => summary.risk = Some(Risk::of_run(&Reader::open(&summary.out)?)?),
+            Self::Duel(duel) => {
+                summary.comparison = Some(Comparison::of(&duel)?);
+                return Ok(vec![("avoidable", json!(duel.avoidable))]);
+            }
+        }
+        Ok(Vec::new())
     }
 }

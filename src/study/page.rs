@@ -6,17 +6,13 @@ use super::published::{COMPARED, Stages, test_values};
 use crate::findings::{Findings, Footer};
 use crate::surrogate::Setting;
 use falter_core::text::counted;
-use falter_report::{Document, Mark, Plot, Table};
+use falter_report::{Document, Mark, Plot, Table, p_value};
 use falter_stats::{Metrics, five_numbers, mean};
-
-fn probability(p: f64) -> String {
-    if p < 0.001 { format!("{p:.1e}") } else { format!("{p:.3}") }
-}
 
 fn comparisons<'a>(pairs: impl IntoIterator<Item = &'a Pair>) -> Table {
     let row = |pair: &Pair| {
         let names = [&pair.measure, &pair.first, &pair.second].map(String::clone);
-        let p_values = [pair.test.p_value, pair.p_holm, pair.test.p_greater].map(probability);
+        let p_values = [pair.test.p_value, pair.p_holm, pair.test.p_greater].map(p_value);
         [&names[..], &[format!("{:.3}", pair.test.a12)], &p_values].concat()
     };
     Table::new(

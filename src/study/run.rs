@@ -2,7 +2,7 @@
 
 use crate::job::campaign::ERRORS_AT_START;
 use crate::method::{Ground, Method};
-use falter_core::{Episode, Error, Request, Result, Runner, Trajectory};
+use falter_core::{Episode, Error, Request, Result, Runner, Thinned, Trajectory};
 use falter_store::Tally;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -45,8 +45,8 @@ impl Run {
     ) -> Result<Self> {
         let started = Instant::now();
         let (mut strategy, mut tally) = (method.start(ground, seed)?, Tally::default());
-        let (mut failures, mut discoveries, mut kept, mut stride) =
-            (Vec::new(), Vec::new(), Vec::new(), 1);
+        let (mut failures, mut discoveries, mut kept) =
+            (Vec::new(), Vec::new(), Thinned::new(MAX_KEPT));
         while tally.episodes < budget {
             let limit = (budget - tally.episodes) as usize;
             // With no clock to heed, batches may be as large as a strategy likes.
@@ -65,14 +65,8 @@ impl Run {
                     tally.add(episode.trial.purpose, &episode.rollout).then_some(episode.index),
                 );
                 if episode.rollout.failed() {
-                    kept.extend(
-                        (failures.len() % stride == 0)
-                            .then(|| Failure::of(&episode, signals, ground)),
-                    );
+                    kept.try_offer(|| Ok(Failure::of(&episode, signals, ground)))?;
                     failures.push(episode.index);
-                }
-                if kept.len() == MAX_KEPT {
-                    (kept, stride) = (kept.into_iter().step_by(2).collect(), 2 * stride);
                 }
                 episodes.push(episode);
             }
@@ -82,15 +76,12 @@ impl Run {
                 .as_ref()
                 .filter(|_| tally.all_broke() && tally.errors >= budget.min(ERRORS_AT_START))
             {
-                return Err(Error::Broken(format!(
-                    "every episode ended in an error, such as:\n{}",
-                    message.trim_end()
-                )));
+                return Err(Error::every_episode_broke(message));
             }
         }
         let (errors, unjudged, seconds) =
             (tally.errors, tally.unjudged, started.elapsed().as_secs_f64());
-        Ok(Self { errors, unjudged, seconds, failures, discoveries, kept })
+        Ok(Self { errors, unjudged, seconds, failures, discoveries, kept: kept.items })
     }
 }
 

@@ -36,6 +36,7 @@ fn every_spelling_of_a_history_gives_the_same_hunt() {
         format!("\u{feff}{}", lines.replace("true", "True").replace("\"failed\"", "\"Failed\""))
             .into(),
         format!("[\n{}\n]", lines.trim().replace('\n', ",\n")).into(),
+        format!("Training, spring\n\n{lines}").into(),
         table.clone().into(),
         table.replace("scenario.", "").replace("true", "1").replace("false", "0").into(),
         utf16(&format!("Training, spring\r\n\r\n{};;;\r\n", with_semicolons(&table))),
@@ -43,6 +44,23 @@ fn every_spelling_of_a_history_gives_the_same_hunt() {
     for (index, spelling) in spellings.iter().enumerate() {
         assert_eq!(hunt(spelling), clean, "spelling {index}");
     }
+}
+
+#[test]
+fn a_config_may_have_a_title_semicolons_and_decimal_commas_unless_they_are_in_doubt() {
+    let desk = Desk::new();
+    let run = |config: &str| {
+        desk.write("falter.toml", config);
+        format!("run {DEMO} --random 30")
+    };
+    let clean = "[space]\nheading_ego = { low = 0.25, high = 0.5 }\nposition_ego = { low = [-1.5, 0], high = [1,2] }\n[failure]\nreturn_below = -7.5\n";
+    let local = "My test, spring\n\n[space]\nheading_ego = { low = 0,25, high = 0,5 }\nposition_ego = { low = [-1,5; 0]; high = [1; 2] }\n[failure]\nreturn_below = -7,5 # a; b\n";
+    assert_eq!(desk.episodes(&run(local)), desk.episodes(&run(clean)));
+    crate::assert_mentions(
+        &desk.refusal(&run("seed = 1,000")),
+        &["line 1", "thousands or decimals"],
+    );
+    crate::assert_mentions(&desk.refusal(&run("seed: 5\nthreads = 1")), &["line 1", "seed: 5"]);
 }
 
 #[test]

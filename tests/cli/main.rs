@@ -4,8 +4,12 @@ mod coverage;
 mod files;
 mod parking;
 mod refusals;
+mod resuming;
 mod runs;
+mod stored;
 mod studies;
+mod suites;
+mod triage;
 
 use serde_json::Value;
 use std::path::{Path, PathBuf};

@@ -15,7 +15,7 @@ fn the_demo_finds_failures_and_draws_each_kind() {
     let page = std::fs::read_to_string(desk.path(summary["report"].as_str().unwrap())).unwrap();
     assert!(count(&summary, "kinds") > 20);
     assert_eq!(page.matches(r#"aria-label="Episode "#).count() as u64, count(&summary, "kinds"));
-    assert!(!page.contains("<script") && !page.contains("://"));
+    assert!(page.matches("<script").count() == 1 && !page.contains("://"));
 }
 
 #[test]

@@ -37,6 +37,13 @@ impl Error {
         Self::input(cause).at(path.display())
     }
 
+    pub fn every_episode_broke(first_message: &str) -> Self {
+        Self::Broken(format!(
+            "every episode ended in an error, such as:\n{}",
+            first_message.trim_end()
+        ))
+    }
+
     pub fn output(cause: std::io::Error) -> Self {
         match cause.kind() {
             std::io::ErrorKind::BrokenPipe => Self::OutputClosed,

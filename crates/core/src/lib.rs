@@ -11,6 +11,7 @@ mod rate;
 mod rng;
 pub mod space;
 pub mod text;
+mod thinned;
 mod trajectory;
 
 pub use episode::{Episode, PastEpisode, Purpose, Rollout, Trial, Verdict};
@@ -22,4 +23,5 @@ pub use pipeline::{Request, Runner, Strategy, hidden_layers};
 pub use rate::Rate;
 pub use rng::{Rng, Stream, episode_seed};
 pub use space::{Scenario, Space};
+pub use thinned::Thinned;
 pub use trajectory::{Recorder, Trajectory};

@@ -20,6 +20,8 @@ pub enum Stream {
     Split = 11,
     Statistics = 12,
     Reference = 13,
+    Risk = 14,
+    Rules = 15,
 }
 
 #[derive(Clone, Debug)]

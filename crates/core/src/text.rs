@@ -169,6 +169,17 @@ pub fn grouped(count: u64) -> String {
     }
 }
 
+/// The nearest number with this many decimals. Below 0, those are tens, hundreds and so on.
+pub fn rounded(value: f64, decimals: i32) -> f64 {
+    let power = libm::pow(10.0, decimals.abs().into());
+    // Adding zero turns −0 into 0.
+    0.0 + if decimals >= 0 {
+        (value * power).round() / power
+    } else {
+        (value / power).round() * power
+    }
+}
+
 /// A share as a percentage, with at least two significant digits.
 pub fn percent(share: f64) -> String {
     let decimals = if share > 0.0 { (-1.0 - share.log10().floor()).clamp(1.0, 9.0) } else { 0.0 };

@@ -94,6 +94,11 @@ pub fn request(
 }
 
 #[pyfunction]
+pub fn suite_cases(path: PathBuf) -> PyResult<Vec<String>> {
+    falter::Suite::read(&path).map(|suite| suite.kinds()).map_err(raise)
+}
+
+#[pyfunction]
 pub fn runs_natively(py: Python, agent: PathBuf, stochastic: bool) -> bool {
     py.detach(|| {
         falter_agent::load(&agent, &falter_agent::Options { stochastic, ..Default::default() })

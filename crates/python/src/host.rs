@@ -119,6 +119,7 @@ impl Host for PythonHost {
         Ok(Connection {
             runner: Box::new(runner),
             environment_version: probe["version"].as_str().unwrap_or_default().into(),
+            environment_revision: probe["revision"].as_str().map(String::from),
         })
     }
 

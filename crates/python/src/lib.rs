@@ -17,7 +17,7 @@ mod native {
     #[pymodule_export]
     use crate::commands::{
         execute, export, main, report_html, request, resume, runs_natively, stored_summary,
-        write_report,
+        suite_cases, write_report,
     };
     #[pymodule_export]
     use crate::coverage::Coverage;

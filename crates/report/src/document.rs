@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 enum Block {
     Heading(String),
     Text(String),
+    Verdict(String),
+    List(Vec<(String, String)>),
     Aside(String),
     Notice(String),
     Table(Table),
@@ -62,6 +64,15 @@ impl Document {
 
     pub fn text(&mut self, text: impl ToString) -> &mut Self {
         self.add(Block::Text(text.to_string()))
+    }
+
+    pub fn verdict(&mut self, text: impl ToString) -> &mut Self {
+        self.add(Block::Verdict(text.to_string()))
+    }
+
+    /// Numbered items, each with a note below it.
+    pub fn list(&mut self, items: impl IntoIterator<Item = (String, String)>) -> &mut Self {
+        self.add(Block::List(items.into_iter().collect()))
     }
 
     /// Says how to read what follows.

@@ -1,11 +1,12 @@
 //! One episode as SVG paths: a simulator's drawing, or else its signals over time.
 
 use falter_core::Trajectory;
-use falter_sim::{Drawing, Point};
+use falter_sim::{Drawing, Point, Role, Shape};
 use serde::Serialize;
 use std::fmt::Write;
 
 const WIDTH: f64 = 600.0;
+const MAX_FRAMES: usize = 50;
 const MAX_SIGNALS: usize = 8;
 /// The height of one signal's strip, and the room left of it for a label.
 const STRIP: f64 = 62.0;
@@ -18,6 +19,18 @@ pub struct Figure {
     paths: Vec<(String, String)>,
     /// Each label's y and text.
     labels: Vec<(f64, String)>,
+    /// For playback: a step, a caption, and the data of each path of the class `end`, joined by `|`.
+    frames: Vec<String>,
+}
+
+/// Evenly spaced steps with their states, from the first to the last.
+fn moments(trajectory: &Trajectory) -> impl Iterator<Item = (u32, &[f32])> {
+    let (last, stride) = (
+        trajectory.steps.len().saturating_sub(1),
+        trajectory.steps.len().div_ceil(MAX_FRAMES).max(1),
+    );
+    let all = trajectory.steps.iter().copied().zip(trajectory.states()).enumerate();
+    all.filter(move |(place, _)| place % stride == 0 || *place == last).map(|(_, moment)| moment)
 }
 
 impl Figure {
@@ -34,7 +47,17 @@ impl Figure {
         data.extend(closed.then_some('Z'));
     }
 
-    pub fn of_drawing(drawing: &Drawing) -> Self {
+    /// About what it adds to a page.
+    pub fn bytes(&self) -> usize {
+        let paths: usize = self.paths.iter().map(|(_, data)| data.len() + 35).sum();
+        paths
+            + 50 * self.labels.len()
+            + self.frames.iter().map(|frame| frame.len() + 1).sum::<usize>()
+    }
+
+    /// A frame is the end of a drawing of one state alone.
+    pub fn of_drawings(trajectory: &Trajectory, draw: impl Fn(&Trajectory) -> Drawing) -> Self {
+        let drawing = draw(trajectory);
         let [mut low, mut high] = drawing.frame;
         for point in drawing.shapes.iter().flat_map(|shape| &shape.points) {
             low = [0, 1].map(|axis| low[axis].min(point[axis]));
@@ -49,9 +72,21 @@ impl Figure {
                 (high[1] - y) * scale + 0.02 * WIDTH,
             ]
         };
-        for shape in &drawing.shapes {
+        let add = |figure: &mut Self, shape: &Shape| {
             let class = format!("{:?} {}", shape.role, if shape.closed { "solid" } else { "line" });
             figure.trace(class.to_lowercase(), shape.points.iter().map(place), shape.closed);
+        };
+        drawing.shapes.iter().for_each(|shape| add(&mut figure, shape));
+        for (step, state) in moments(trajectory) {
+            let (moment, mut moving) =
+                (draw(&Trajectory { steps: vec![step], values: state.to_vec() }), Self::default());
+            moment
+                .shapes
+                .iter()
+                .filter(|shape| shape.role == Role::End)
+                .for_each(|shape| add(&mut moving, shape));
+            let paths: Vec<_> = moving.paths.into_iter().map(|(_, data)| data).collect();
+            figure.frames.push(format!("{step}||{}", paths.join("|")));
         }
         figure
     }
@@ -60,6 +95,7 @@ impl Figure {
         let signals = trajectory.width().min(MAX_SIGNALS);
         let last = f64::from(trajectory.steps.last().map_or(1, |&step| step.max(1)));
         let mut figure = Self { height: STRIP * signals as f64, ..Self::default() };
+        let across = |step: u32| LABEL + (WIDTH - LABEL - 8.0) * f64::from(step) / last;
         for signal in 0..signals {
             let values = || trajectory.states().map(|state| f64::from(state[signal]));
             let (low, high) =
@@ -67,18 +103,27 @@ impl Figure {
             let middle = STRIP * (signal as f64 + 0.5);
             let place = |(value, &step): (f64, &u32)| {
                 let height = if high > low { (value - low) / (high - low) - 0.5 } else { 0.0 };
-                [
-                    LABEL + (WIDTH - LABEL - 8.0) * f64::from(step) / last,
-                    middle - 0.75 * STRIP * height,
-                ]
+                [across(step), middle - 0.75 * STRIP * height]
             };
             figure.trace("path line".into(), values().zip(&trajectory.steps).map(place), false);
             figure
                 .labels
                 .push((middle + 7.0, format!("[{signal}] {} to {}", short(low), short(high))));
         }
+        let height = figure.height;
+        let cursor = |step: u32| format!("M{:.0} 0V{height}", across(step));
+        figure.paths.push(("end line".into(), cursor(last as u32)));
+        for (step, state) in moments(trajectory) {
+            let values: Vec<_> =
+                state[..signals].iter().map(|&value| short(value.into())).collect();
+            figure.frames.push(format!("{step}|{}|{}", values.join(", "), cursor(step)));
+        }
         figure
     }
+}
+
+pub fn p_value(p: f64) -> String {
+    if p < 0.001 { format!("{p:.1e}") } else { format!("{p:.3}") }
 }
 
 /// About three significant digits.

@@ -1,25 +1,32 @@
-//! Draws results as HTML files that load nothing and hold no script.
+//! Draws results as HTML files that load nothing. Only their own script may run.
 
 mod document;
 mod figure;
+mod gallery;
+mod junit;
+mod map;
 mod page;
 mod plot;
 mod table;
 
 pub use document::{Cell, Document};
-pub use figure::short;
+pub use figure::{p_value, short};
+pub use junit::{Outcome, TestCase, junit};
 pub use plot::{Mark, Plot};
 pub use table::Table;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use falter_core::{Error, Result};
 use falter_store::Reader;
 use minijinja::value::{Serde, Value};
+use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
 
 /// More drawings than this make a page that browsers cannot scroll.
 pub const MAX_CARDS: usize = 2000;
-/// A name that ends in .html turns escaping on.
-const TEMPLATES: [(&str, &str); 3] = [
+/// A name that ends in .html or .xml turns escaping on.
+const TEMPLATES: [(&str, &str); 4] = [
+    ("junit.xml", include_str!("../templates/junit.xml")),
     ("parts.html", include_str!("../templates/parts.html")),
     ("report.html", include_str!("../templates/report.html")),
     ("document.html", include_str!("../templates/document.html")),
@@ -33,6 +40,10 @@ fn filled(template: &str, content: &impl serde::Serialize) -> Result<String> {
         "style",
         Value::from_safe_string(include_str!("../templates/report.css").into()),
     );
+    let script = include_str!("../templates/report.js").replace('\r', "");
+    let hash = BASE64_STANDARD.encode(Sha256::digest(&script));
+    templates.add_global("script_hash", Value::from_safe_string(hash));
+    templates.add_global("script", Value::from_safe_string(script));
     for (name, source) in TEMPLATES {
         templates.add_template(name, source).map_err(Error::input)?;
     }
@@ -44,18 +55,31 @@ fn filled(template: &str, content: &impl serde::Serialize) -> Result<String> {
 
 fn save(folder: &Path, page: &str) -> Result<PathBuf> {
     let path = folder.join("report.html");
-    falter_core::files::write_whole(&path, page)?;
-    Ok(path)
+    falter_core::files::write_whole(&path, page).map(|()| path)
+}
+
+/// How a run's page is to be.
+pub struct Wishes {
+    /// The most episodes to draw.
+    pub cards: usize,
+    /// What it opens with. Its headline, if any, replaces the count of failures.
+    pub lead: Document,
+    /// The run's folder, as a word of a command.
+    pub folder: String,
+    /// Without its script it has no playback and no map.
+    pub has_script: bool,
 }
 
 /// A run's page, with at most `cards` episodes drawn.
 pub fn render(run: &Reader, cards: usize) -> Result<String> {
-    render_with(run, cards, Document::new("", ""))
+    render_with(
+        run,
+        Wishes { cards, lead: Document::new("", ""), folder: "DIR".into(), has_script: true },
+    )
 }
 
-/// The same, opening with `lead`.
-pub fn render_with(run: &Reader, cards: usize, lead: Document) -> Result<String> {
-    filled("report.html", &page::gather(run, cards, lead)?)
+pub fn render_with(run: &Reader, wishes: Wishes) -> Result<String> {
+    filled("report.html", &page::gather(run, wishes)?)
 }
 
 /// Writes `report.html` in the run's folder.

@@ -1,19 +1,24 @@
-//! Gathers what the page shows, in one pass over the run.
+//! Gathers what a run's page shows, in one pass over the run.
 
-use crate::Document;
-use crate::figure::{Figure, short};
+use crate::figure::short;
+use crate::gallery::{Card, Gallery, entries, shortened};
+use crate::map::Sample;
 use crate::plot::{Layout, Mark, Plot};
-use falter_core::{Result, Space, Verdict, Warning};
-use falter_sim::{Environment, registry};
-use falter_store::{Reader, Record, Tally};
+use crate::{Document, Wishes};
+use falter_core::{Result, Space, Warning};
+use falter_sim::registry;
+use falter_store::{Reader, Tally};
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-const LOWEST_SHOWN: usize = 12;
+/// The most numbers of a first observation that are kept.
+const OBSERVED: usize = 16;
 
 #[derive(Serialize)]
 pub struct Page {
     lead: Document,
+    folder: String,
+    has_script: bool,
     environment: Value,
     agents: Vec<Value>,
     settings: Vec<(String, String)>,
@@ -28,62 +33,43 @@ pub struct Page {
     mean_return: Option<String>,
     outcomes: Vec<(String, u64)>,
     first_error: Option<(u64, String)>,
+    /// How many failures another agent was tried on, and how many it passed.
+    avoidable: [u64; 2],
     discovery: Layout,
+    /// As JSON.
+    map: Option<String>,
     /// Whether the figures are drawings, and not signals.
     drawn: bool,
     cards: Vec<Card>,
 }
 
-#[derive(Serialize)]
-struct Card {
-    title: String,
-    count: Option<u64>,
-    index: u64,
-    seed: u64,
-    steps: u64,
-    total_reward: String,
-    scenario: Vec<(String, String)>,
-    figure: Option<Figure>,
-}
-
-pub fn gather(run: &Reader, max_cards: usize, lead: Document) -> Result<Page> {
+/// Of a comparison, it shows the new agent's episodes.
+pub fn gather(run: &Reader, Wishes { cards, lead, folder, has_script }: Wishes) -> Result<Page> {
     let (environment, settings): (Value, Map<String, Value>) =
         (run.fact("environment")?, run.fact("settings")?);
-    let native = environment["name"].as_str().and_then(registry::find).map(|native| {
-        let adjustments =
-            settings.get("space").and_then(Value::as_object).cloned().unwrap_or_default();
-        (native.space)().adjusted(&adjustments).map(|space| (native, space))
-    });
-    let native = native.transpose()?;
-    let (mut tally, mut discoveries) = (Tally::default(), Vec::new());
-    let (mut firsts, mut lowest): (Vec<Record>, Vec<Record>) = Default::default();
+    let native = environment["name"].as_str().and_then(registry::find);
+    let declared = settings.get("space").and_then(Value::as_object).cloned().unwrap_or_default();
+    let space = native.map_or_else(
+        || Space::declared(&declared),
+        |native| (native.space)().adjusted(&declared),
+    )?;
+    let (mut tally, mut discoveries, mut avoidable) = (Tally::default(), Vec::new(), [0; 2]);
+    let (mut gallery, mut sample, columns) =
+        (Gallery::new(cards), Sample::new(), space.columns(OBSERVED));
     run.for_each(false, |record| {
-        if tally.add(record.purpose, &record.rollout) {
-            discoveries.push(record.index);
-            firsts.extend((firsts.len() < max_cards).then_some(record));
-        } else if record.rollout.verdict == Verdict::Unjudged
-            && lowest.iter().all(|other| other.scenario != record.scenario)
-        {
-            lowest.insert(
-                lowest.partition_point(|other| {
-                    other.rollout.total_reward <= record.rollout.total_reward
-                }),
-                record,
+        if record.agent == 0 {
+            discoveries.extend(
+                Some(tally.episodes).filter(|_| tally.add(record.purpose, &record.rollout)),
             );
-            lowest.truncate(LOWEST_SHOWN);
+            avoidable[0] += u64::from(record.avoidable.is_some());
+            avoidable[1] += u64::from(record.avoidable == Some(true));
+            sample.add(&space, &columns, &record)?;
+            gallery.add(record);
         }
         Ok(())
     })?;
-    let judged = tally.unjudged == 0 || tally.failures > 0;
-    let shown = if judged { firsts } else { lowest };
-    let mut cards: Vec<Card> = shown
-        .into_iter()
-        .map(|record| card(record, &tally, native.as_ref()))
-        .collect::<Result<_>>()?;
-    cards.sort_by_key(|card| std::cmp::Reverse(card.count));
+    let outcomes = Tally::ranked(&tally.outcomes).into_iter().take(8);
     Ok(Page {
-        lead,
-        environment,
         agents: run.fact("agents")?,
         settings: entries(&settings),
         warnings: run.fact("warnings")?,
@@ -92,47 +78,21 @@ pub fn gather(run: &Reader, max_cards: usize, lead: Document) -> Result<Page> {
         failures: tally.failures,
         kinds: tally.kinds.len() as u64,
         errors: tally.errors,
-        judged,
+        judged: tally.unjudged == 0 || tally.failures > 0,
         failure_rate: tally.failure_rate().map(|rate| rate.to_string()),
         mean_return: tally.mean_return().map(short),
-        outcomes: Tally::ranked(&tally.outcomes)
-            .into_iter()
-            .take(8)
-            .map(|(name, count)| (name.into(), count))
-            .collect(),
-        first_error: tally.first_error,
+        outcomes: outcomes.map(|(name, count)| (shortened(name), count)).collect(),
         discovery: discovery(&discoveries, tally.episodes).layout(),
+        map: sample.map(&columns).filter(|_| has_script).map(|map| json!(map).to_string()),
         drawn: native.is_some(),
-        cards,
+        cards: gallery.cards(&tally, &space, native)?,
+        first_error: tally.first_error,
+        environment,
+        avoidable,
+        lead,
+        folder,
+        has_script,
     })
-}
-
-fn card(record: Record, tally: &Tally, native: Option<&(&Environment, Space)>) -> Result<Card> {
-    let Record { index, seed, scenario, rollout, .. } = record;
-    let figure = match (&rollout.trajectory, native) {
-        (Some(trajectory), Some((native, space)))
-            if trajectory.width() == native.state_names.len() =>
-        {
-            Some(Figure::of_drawing(&(native.draw)(&space.parse(&scenario)?, trajectory)))
-        }
-        (Some(trajectory), _) if trajectory.width() > 0 => Some(Figure::of_signals(trajectory)),
-        _ => None,
-    };
-    Ok(Card {
-        count: rollout.kind.as_ref().and_then(|kind| tally.kinds.get(kind).copied()),
-        title: rollout.kind.unwrap_or_else(|| format!("Return {}", short(rollout.total_reward))),
-        index,
-        seed,
-        steps: rollout.steps,
-        total_reward: short(rollout.total_reward),
-        scenario: scenario.as_object().map(entries).unwrap_or_default(),
-        figure,
-    })
-}
-
-fn entries(table: &Map<String, Value>) -> Vec<(String, String)> {
-    let shown = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-    table.iter().map(|(name, value)| (name.clone(), shown(value))).collect()
 }
 
 /// Kinds found against episodes run. `firsts` holds the index of each kind's first failure.

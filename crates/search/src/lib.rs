@@ -10,5 +10,5 @@ mod tree;
 pub mod tuning;
 
 pub use fuzzer::Fuzzer;
-pub use guided::{Ablation, Guided, GuidedSettings};
+pub use guided::{Ablation, Guided, GuidedSettings, code_matrix, start_code};
 pub use plain::{Listed, Random};

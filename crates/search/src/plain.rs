@@ -1,6 +1,8 @@
 //! Strategies that learn nothing. Their trials do not depend on how they are batched.
 
-use falter_core::{Episode, Purpose, Request, Result, Rng, Runner, Space, Strategy, Stream, Trial};
+use falter_core::{
+    Episode, Purpose, Request, Result, Rng, Runner, Scenario, Space, Strategy, Stream, Trial,
+};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -28,8 +30,11 @@ pub struct Random {
 impl Random {
     /// The run's random trial of that number.
     pub fn trial(space: &Space, seed: u64, number: u64) -> Result<Trial> {
-        let scenario = space.sample(&mut Rng::new(seed, Stream::Scenario, number))?;
-        Ok(space.trial(scenario, seed, number, Purpose::Random))
+        Ok(space.trial(Self::scenario(space, seed, number)?, seed, number, Purpose::Random))
+    }
+
+    pub fn scenario(space: &Space, seed: u64, number: u64) -> Result<Scenario> {
+        space.sample(&mut Rng::new(seed, Stream::Scenario, number))
     }
 }
 

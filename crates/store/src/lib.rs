@@ -18,4 +18,4 @@ pub use reader::{Batch, Reader};
 pub use record::Record;
 pub use schema::{FILE_NAME, FORMAT_VERSION};
 pub use tally::Tally;
-pub use writer::Writer;
+pub use writer::{Reservation, Writer};

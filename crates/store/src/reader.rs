@@ -5,6 +5,7 @@ use falter_core::{Error, PastEpisode, Purpose, Result, Rollout, Space, Trial, Ve
 use rusqlite::{Connection, OpenFlags, Params, Row};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// Reads a run as it stood when opened, even while it goes on.
@@ -99,14 +100,20 @@ impl Reader {
     pub fn for_each(
         &self,
         failures_only: bool,
-        take: impl FnMut(Record) -> Result<()>,
+        mut take: impl FnMut(Record) -> Result<()>,
     ) -> Result<()> {
+        let marks = self.avoidable()?;
         self.each(
             "SELECT * FROM episodes WHERE NOT ? OR verdict = 'fail' ORDER BY id",
             [failures_only],
             record,
-            take,
+            |record| take(Record { avoidable: marks.get(&record.index).copied(), ..record }),
         )
+    }
+
+    /// For each failure that another agent was tried on, whether that passed.
+    pub fn avoidable(&self) -> Result<BTreeMap<u64, bool>> {
+        self.fact("avoidable")
     }
 
     pub fn batches(&self) -> Result<Vec<Batch>> {
@@ -192,5 +199,6 @@ fn record(row: &Row) -> rusqlite::Result<Record> {
         weight: row.get(6)?,
         parent: row.get::<_, Option<i64>>(7)?.map(|parent| parent as u64),
         rollout,
+        avoidable: None,
     })
 }

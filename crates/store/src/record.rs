@@ -13,11 +13,13 @@ pub struct Record {
     pub weight: Option<f64>,
     pub parent: Option<u64>,
     pub rollout: Rollout,
+    /// Of a failure, whether another agent passed it. `None` if none was tried.
+    pub avoidable: Option<bool>,
 }
 
 impl Record {
     /// What `export` prints after the index and the scenario.
-    pub const COLUMNS: [&str; 14] = [
+    pub const COLUMNS: [&str; 16] = [
         "seed",
         "failed",
         "verdict",
@@ -32,6 +34,8 @@ impl Record {
         "parent",
         "end_state",
         "error",
+        "agent",
+        "avoidable",
     ];
 
     pub fn cells(&self) -> [Value; Self::COLUMNS.len()] {
@@ -51,6 +55,8 @@ impl Record {
             json!(self.parent),
             json!(rollout.end_state),
             json!(rollout.error),
+            json!(self.agent),
+            json!(self.avoidable),
         ]
     }
 

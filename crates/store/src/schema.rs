@@ -34,6 +34,7 @@ pub fn failure(path: &Path, cause: rusqlite::Error) -> Error {
         Some(ReadOnly | CannotOpen) => {
             "it cannot be written or opened; is it or its folder read-only?".into()
         }
+        Some(DatabaseBusy) => "another program is using it; try again when that is done".into(),
         Some(NotADatabase) => "this is not a falter run".into(),
         Some(DatabaseCorrupt) => "the file is damaged".into(),
         _ => cause.to_string(),

@@ -16,6 +16,18 @@ pub struct Writer {
     lock: Option<File>,
 }
 
+pub struct Reservation {
+    path: PathBuf,
+    lock: File,
+}
+
+impl Reservation {
+    /// Goes on with the run, in the format that it has. Close any reader of it first.
+    pub fn open(self) -> Result<Writer> {
+        Writer::connect(self.path, self.lock)
+    }
+}
+
 impl Writer {
     pub fn refuse_if_taken(folder: &Path) -> Result<()> {
         if folder.join(FILE_NAME).exists() {
@@ -72,10 +84,10 @@ impl Writer {
         Self::connect(path, lock)
     }
 
-    /// Goes on with a run, in the format that it has.
-    pub fn open(folder: &Path) -> Result<Self> {
+    /// Keeps other writers from a stored run, and changes nothing yet.
+    pub fn reserve(folder: &Path) -> Result<Reservation> {
         let folder = crate::Reader::open(folder)?.folder().to_path_buf();
-        Self::connect(folder.join(FILE_NAME), lock::take(&folder)?)
+        Ok(Reservation { lock: lock::take(&folder)?, path: folder.join(FILE_NAME) })
     }
 
     fn connect(path: PathBuf, lock: File) -> Result<Self> {

@@ -1,7 +1,4 @@
-"""One test for each probe: `test_ppo = falter.pytest_plugin.trainer_tests(train)`.
-
-`pytest --falter-trainer NAME` does the same with no test file.
-"""
+"""One test for each probe of a trainer."""
 
 import tempfile
 from collections.abc import Iterator
@@ -14,6 +11,7 @@ from typing_extensions import Unpack
 from falter import _native
 from falter.checking import Check, CheckOptions, check_trainer
 from falter.errors import FalterError
+from falter.pytest_plugin._item import Part
 
 
 class TrainerTests:
@@ -53,7 +51,7 @@ class Probes(pytest.Collector):
                 return error
 
 
-class Probe(pytest.Item):
+class Probe(Part):
     parent: Probes
 
     def runtest(self) -> None:
@@ -68,34 +66,3 @@ class Probe(pytest.Item):
             pytest.skip(message)
         if status != "pass":
             pytest.fail(message, pytrace=False)
-
-    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
-        if isinstance(excinfo.value, pytest.fail.Exception):
-            return str(excinfo.value)
-        return super().repr_failure(excinfo, style)
-
-    def reportinfo(self) -> tuple[Any, int, str]:
-        return self.path, 0, f"{self.parent.name}: {self.name}"
-
-
-def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("falter").addoption(
-        "--falter-trainer",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="add a test for each probe of this trainer, such as sb3:ppo or py:module:function",
-    )
-
-
-def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: object) -> Probes | None:
-    if isinstance(obj, TrainerTests):
-        return Probes.from_parent(collector, name=name, tests=obj)
-    return None
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
-    for name in session.config.getoption("--falter-trainer"):
-        probes = Probes.from_parent(session, name=name, nodeid=name, tests=trainer_tests(name))
-        items.extend(session.genitems(probes))

@@ -7,6 +7,8 @@ use std::f64::consts::TAU;
 #[derive(Clone, Copy)]
 pub struct Features {
     pub names: &'static [&'static str],
+    /// For rules: what a low value of each means, and what a high one does.
+    pub ends: &'static [[&'static str; 2]],
     /// Appends one number for each name, of about unit size.
     pub compute: fn(&Scenario, &mut Vec<f32>),
 }

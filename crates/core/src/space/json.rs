@@ -108,7 +108,12 @@ impl Range {
 fn list(value: &Value) -> Result<Vec<Value>> {
     let parsed = match value {
         Value::Array(items) => Some(items.clone()),
-        Value::String(cell) => serde_json::from_str(cell).ok(),
+        Value::String(cell) => serde_json::from_str(cell).ok().or_else(|| {
+            // With semicolons between the items, a comma is a decimal one.
+            serde_json::from_str(&cell.replace(',', ".").replace(';', ","))
+                .ok()
+                .filter(|_| cell.contains(';'))
+        }),
         _ => None,
     };
     parsed.ok_or_else(|| Error::input(format!("{} is not a list", text::brief(value))))

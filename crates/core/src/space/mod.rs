@@ -1,5 +1,6 @@
 //! Scenario spaces: what may vary between episodes.
 
+mod columns;
 mod declaration;
 mod encoding;
 mod field;
@@ -7,6 +8,7 @@ mod json;
 mod range;
 mod variation;
 
+pub use columns::{Column, Form};
 pub use declaration::Via;
 pub use encoding::Features;
 pub use field::{Domain, Field};

@@ -46,6 +46,10 @@ impl Range {
         Self { decimals: Some(decimals), ..self }
     }
 
+    pub fn is_logarithmic(&self) -> bool {
+        self.distribution == Distribution::LogUniform
+    }
+
     pub fn contains(&self, value: f64) -> bool {
         (self.low..=self.high).contains(&value)
     }

@@ -11,6 +11,9 @@ mod pace;
 mod screening;
 mod selection;
 
+pub use lessons::matrix as code_matrix;
+pub use screening::code as start_code;
+
 use crate::Random;
 use crate::fitting::{Fitted, Learner};
 use crate::surrogate::{Classifier, Model, Surrogate};

@@ -1,6 +1,6 @@
 //! JSON, with one object a line or as one list.
 
-use super::Row;
+use super::{MAX_TITLE_LINES, Row};
 use falter_core::{Error, Result, refuse, text};
 use serde_json::Value;
 
@@ -16,6 +16,19 @@ fn content_lines(content: &str) -> impl Iterator<Item = (usize, &str)> {
 
 pub fn is_json(content: &str) -> bool {
     content_lines(content).next().is_none_or(|(_, line)| line.starts_with(['{', '[']))
+}
+
+/// The JSON that follows a title, whose lines are left blank so that the others keep their numbers.
+/// A line with a brace may be a damaged first row, so it is no title.
+pub fn without_title(content: &str) -> Option<String> {
+    let opens = |line: &str| line.contains(['{', '}']) || line.trim() == "[";
+    let title: Vec<_> = content
+        .split_inclusive('\n')
+        .take(MAX_TITLE_LINES)
+        .take_while(|line| !opens(line))
+        .collect();
+    let rest = &content[title.iter().map(|line| line.len()).sum()..];
+    rest.trim_start().starts_with(['{', '[']).then(|| "\n".repeat(title.len()) + rest)
 }
 
 pub fn read(content: &str, take: &mut dyn FnMut(Row) -> Result<()>) -> Result<()> {

@@ -9,6 +9,9 @@ use serde_json::{Map, Value, json};
 use std::collections::BTreeSet;
 use std::path::Path;
 
+/// How many lines may stand above a header, or above the first line of JSON.
+const MAX_TITLE_LINES: usize = 30;
+
 /// One line of a file, in the shape that `export` prints or as a bare scenario.
 type Row = Map<String, Value>;
 
@@ -121,7 +124,12 @@ fn read(
                  them, train in `falter.RecordScenarios(env, \"history.jsonl\")`; or hunt with no --history",
             )),
             () if lines::is_json(&content) => lines::read(&content, &mut parse),
-            () => table::read(&content, &fields, &mut parse),
+            () => match lines::without_title(&content)
+                .filter(|_| !table::has_header(&content, &fields))
+            {
+                Some(untitled) => lines::read(&untitled, &mut parse),
+                None => table::read(&content, &fields, &mut parse),
+            },
         };
         outcome.map_err(|e| e.at(path.display()))?;
     }

@@ -1,12 +1,10 @@
 //! CSV, as `export` writes it and as spreadsheets give it back.
 
-use super::{Row, lines};
+use super::{MAX_TITLE_LINES, Row, lines};
 use crate::export::FORMULA_STARTS;
 use falter_core::{Error, Result, refuse, text};
 use serde_json::Value;
 
-/// How many lines may stand above the header.
-const MAX_TITLE_LINES: usize = 30;
 const PREFIX: &str = "scenario.";
 
 pub fn read(content: &str, fields: &[&str], take: &mut dyn FnMut(Row) -> Result<()>) -> Result<()> {
@@ -64,6 +62,10 @@ pub fn read(content: &str, fields: &[&str], take: &mut dyn FnMut(Row) -> Result<
         take(row).map_err(place)?;
     }
     Ok(())
+}
+
+pub fn has_header(content: &str, fields: &[&str]) -> bool {
+    find_header(content, fields).is_some()
 }
 
 fn reader(content: &str, delimiter: u8) -> csv::Reader<&[u8]> {

@@ -1,0 +1,108 @@
+//! Two agents on the same scenarios and seeds: first a paired test, and then a search for
+//! scenarios that the new one fails and the old one passes.
+
+use falter_core::{Episode, Purpose, Request, Result, Rollout, Runner, Strategy, Trial, Verdict};
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+/// Pairs in a batch of the test, at first and at most. The search is told them, so their size is fixed.
+const BATCH: (u64, u64) = (16, 4096);
+
+/// Pairs in which both agents had a verdict.
+#[derive(Clone, Copy, Default)]
+pub struct Verdicts {
+    pub pairs: u64,
+    /// Only the new agent failed, only the old one did, or both did.
+    pub regressions: u64,
+    pub fixes: u64,
+    pub shared: u64,
+}
+
+/// A pair is two episodes in a row: the new agent's, and then the old one's.
+pub struct Duel {
+    /// The test's pair of each number.
+    draw: Box<dyn Fn(u64) -> Result<Trial>>,
+    test_pairs: u64,
+    search: Box<dyn Strategy>,
+    pub tested: Verdicts,
+    pub searched: Verdicts,
+    /// For each failure, whether the other agent passed it.
+    pub avoidable: BTreeMap<u64, bool>,
+}
+
+impl Duel {
+    pub fn new(
+        draw: Box<dyn Fn(u64) -> Result<Trial>>,
+        test_pairs: u64,
+        search: Box<dyn Strategy>,
+    ) -> Self {
+        let (tested, searched, avoidable) = Default::default();
+        Self { draw, test_pairs, search, tested, searched, avoidable }
+    }
+}
+
+impl Strategy for Duel {
+    fn ask(&mut self, request: &Request, runner: &mut dyn Runner) -> Result<Vec<Trial>> {
+        let (first_index, limit) = (request.first_index / 2, request.limit / 2);
+        let chosen: Vec<Trial> = if first_index < self.test_pairs {
+            let end = self.test_pairs.min(first_index + first_index.clamp(BATCH.0, BATCH.1));
+            (first_index..end).take(limit).map(&self.draw).collect::<Result<_>>()?
+        } else {
+            // Whatever the search chooses, random draws too, stays out of the test.
+            let searched = |trial| Trial { purpose: Purpose::Search, weight: None, ..trial };
+            let chosen = self.search.ask(&Request { first_index, limit, ..*request }, runner)?;
+            chosen.into_iter().take(limit).map(searched).collect()
+        };
+        Ok(chosen
+            .into_iter()
+            .flat_map(|trial| [trial.clone(), Trial { agent: 1, ..trial }])
+            .collect())
+    }
+
+    fn tell(&mut self, episodes: &[Episode]) {
+        let mut lessons = Vec::new();
+        for [new, old] in episodes.as_chunks().0 {
+            let is_judged =
+                |one: &Episode| matches!(one.rollout.verdict, Verdict::Pass | Verdict::Fail);
+            if !is_judged(new) || !is_judged(old) {
+                continue;
+            }
+            let counts =
+                if new.index / 2 < self.test_pairs { &mut self.tested } else { &mut self.searched };
+            let (fails_now, failed_before) = (new.rollout.failed(), old.rollout.failed());
+            counts.pairs += 1;
+            counts.regressions += u64::from(fails_now && !failed_before);
+            counts.fixes += u64::from(failed_before && !fails_now);
+            counts.shared += u64::from(fails_now && failed_before);
+            self.avoidable.extend(fails_now.then_some((new.index, !failed_before)));
+            self.avoidable.extend(failed_before.then_some((old.index, !fails_now)));
+            // To the search, only a regression is a failure.
+            let rollout = match failed_before {
+                true => Rollout {
+                    verdict: Verdict::Pass,
+                    start: new.rollout.start.clone(),
+                    ..Rollout::default()
+                },
+                false => Rollout { trajectory: None, ..new.rollout.clone() },
+            };
+            lessons.push(Episode { index: new.index, trial: new.trial.clone(), rollout });
+        }
+        self.search.tell(&lessons);
+    }
+
+    fn learns_by_asking(&self) -> bool {
+        self.search.learns_by_asking()
+    }
+
+    fn checkpoint(&self) -> Value {
+        self.search.checkpoint()
+    }
+
+    fn restore(&mut self, checkpoint: &Value) -> Result<()> {
+        self.search.restore(checkpoint)
+    }
+
+    fn screened(&self) -> u64 {
+        self.search.screened()
+    }
+}

@@ -1,0 +1,82 @@
+"""One test for each case of a regression suite."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from falter import _native
+from falter.api import File
+from falter.errors import FalterError
+from falter.findings import Findings
+from falter.pytest_plugin._item import Part
+from falter.triage import replay
+
+
+@dataclass
+class SuiteTests:
+    suite: File
+    options: dict[str, Any]
+
+
+def suite_tests(suite: File, **options: Any) -> SuiteTests:
+    """Assign this to a name in a test module. The options are those of `falter.replay`.
+
+    The suite is looked for beside the module, and then in the current folder.
+    """
+    return SuiteTests(suite, options)
+
+
+class Cases(pytest.Collector):
+    """The cases of one suite. They run together, when the first of their tests does."""
+
+    def __init__(self, *, tests: SuiteTests, folder: Path, **node: Any) -> None:
+        super().__init__(**node)
+        beside, self._options = folder / tests.suite, dict(tests.options)
+        self._suite = beside if beside.exists() else Path(tests.suite).absolute()
+        if agent := self.config.getoption("--falter-agent"):
+            self._options["agent"] = agent
+
+    def collect(self) -> Iterator["Case"]:
+        try:
+            names = _native.suite_cases(self._suite)
+        except FalterError as error:
+            raise self.CollectError(str(error)) from None
+        for number, name in enumerate(names):
+            printable = "".join(letter if letter.isprintable() else " " for letter in name)
+            yield Case.from_parent(self, name=printable or f"case {number + 1}", number=number)
+
+    @cached_property
+    def replayed(self) -> Findings | FalterError:
+        try:
+            findings = replay(self._suite, **self._options)
+        except FalterError as error:
+            return error
+        for warning in findings["warnings"]:
+            warnings.warn(warning["message"], stacklevel=1)
+        return findings
+
+
+class Case(Part):
+    parent: Cases
+
+    def __init__(self, *, number: int, **node: Any) -> None:
+        super().__init__(**node)
+        self._number = number
+
+    def runtest(self) -> None:
+        replayed = self.parent.replayed
+        if isinstance(replayed, FalterError):
+            pytest.fail(str(replayed), pytrace=False)
+        case = replayed["cases"][self._number]
+        if case["status"] == "error" or (case["failed"] and not case["expected"]):
+            where = f"scenario {case['scenario']}, seed {case['seed']}"
+            pytest.fail(f"{case['message']}\n{where}", pytrace=False)
+        if case["failed"]:
+            pytest.xfail(case["message"])
+        if case["status"] == "flaky":
+            pytest.skip(case["message"])
