@@ -34,7 +34,7 @@ def shrink() -> None:
 
 
 def rules() -> None:
-    for seed in range(FIRST_SEED, FIRST_SEED + 5):
+    for seed in range(FIRST_SEED, FIRST_SEED + 8):
         with tempfile.TemporaryDirectory() as folder:
             found = package.explain(
                 package.hunt("parking", AGENT, 500, seed=seed, out=folder), seed=seed
@@ -76,7 +76,7 @@ def risk() -> None:
 def rare() -> None:
     for name, (_, _, truth) in TASKS.items():
         runs = []
-        for seed in range(FIRST_SEED, FIRST_SEED + int(os.environ.get("SEEDS", "10"))):
+        for seed in range(FIRST_SEED, FIRST_SEED + int(os.environ.get("SEEDS", "5"))):
             with tempfile.TemporaryDirectory() as folder:
                 runs.append(
                     package.risk(budget=5000, seed=seed, out=folder, **arguments(name)).summary

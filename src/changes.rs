@@ -1,6 +1,7 @@
 //! Whether an agent or an environment is still the one that a run or a suite describes.
 
-use serde_json::Value;
+use crate::settings::TEST_KEYS;
+use serde_json::{Map, Value};
 
 /// How an agent differs from the one described before, as far as files can tell.
 pub fn agent_change(before: &Value, now: &Value) -> Option<String> {
@@ -18,6 +19,13 @@ pub fn agent_change(before: &Value, now: &Value) -> Option<String> {
         }
         () => None,
     }
+}
+
+/// Whether any stated setting of the test differs, apart from the agent.
+pub fn test_change(before: &Map<String, Value>, stated: &Map<String, Value>) -> bool {
+    stated.iter().any(|(key, value)| {
+        TEST_KEYS.contains(&key.as_str()) && key != "agent" && before.get(key) != Some(value)
+    })
 }
 
 pub fn environment_change(before: &Value, now: &Value) -> Option<String> {

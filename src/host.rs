@@ -64,6 +64,9 @@ pub trait Host {
     /// Lets Python modules be found in this folder, and in the current one.
     fn add_module_folder(&self, _folder: Option<&Path>) {}
 
+    /// Lets them be found in a folder that a run or a suite recorded, after the current one.
+    fn add_fallback_folder(&self, _folder: &Path) {}
+
     fn strategy(&self, name: &str) -> Result<Arc<dyn StrategyMaker>> {
         Err(needs_python(&format!("`{name}`")))
     }

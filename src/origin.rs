@@ -1,10 +1,11 @@
 //! What a stored run says of the test that made it, so that the test can be set up again.
 
-use crate::changes::{agent_change, environment_change};
+use crate::changes::{agent_change, environment_change, test_change};
 use crate::config::{self, PASSING};
 use crate::settings::TEST_KEYS;
 use crate::testbed::Testbed;
 use crate::{Group, Host, Settings, Summary};
+use falter_core::files::relative_to;
 use falter_core::{Result, Space, refuse};
 use falter_store::Reader;
 use serde_json::{Map, Value, json};
@@ -64,20 +65,38 @@ impl Origin {
         Summary::of_finished(&self.run)
     }
 
-    /// Where a path that the run was given leads now. If the project has moved, that is from the
-    /// current folder.
+    /// The folder that it was run from, unless that is the current one. The flag says that the
+    /// project was copied: the run now lies in the current folder, and not in that.
+    fn other_home(&self) -> Option<(PathBuf, bool)> {
+        let (here, run) = (std::env::current_dir().ok()?, self.folder().canonicalize().ok()?);
+        let home = self.run.fact::<Option<PathBuf>>("home").ok()?.filter(|home| *home != here)?;
+        let lies_in = |folder: &Path| folder.canonicalize().is_ok_and(|all| run.starts_with(all));
+        let is_copy = lies_in(&here) && !lies_in(&home);
+        Some((home, is_copy))
+    }
+
+    /// Where a path that the run was given leads now. If the project has been moved or copied, that
+    /// is from the current folder.
     pub fn locate(&self, path: &Path) -> PathBuf {
-        let home: Option<PathBuf> = self.run.fact("home").unwrap_or_default();
-        let elsewhere = home.filter(|home| std::env::current_dir().is_ok_and(|here| here != *home));
-        elsewhere
-            .map(|home| home.join(path))
+        self.other_home()
+            .filter(|(_, is_copy)| path.is_relative() && !(*is_copy && path.exists()))
+            .map(|(home, _)| home.join(path))
             .filter(|path| path.exists())
-            .unwrap_or_else(|| path.into())
+            .map_or_else(|| path.into(), |path| relative_to(&path, Path::new("")))
     }
 
     /// The folder that its Python modules were first looked for in.
     pub fn module_home(&self) -> Result<Option<PathBuf>> {
         Ok(self.run.fact::<Option<PathBuf>>("module_home")?.or(self.run.fact("home")?))
+    }
+
+    /// The folder of its `falter.toml`, or that of a copied project's own.
+    pub fn config_folder(&self) -> Result<Option<PathBuf>> {
+        let stored: Option<PathBuf> = self.run.fact("modules")?;
+        let copied = self.other_home().filter(|(_, is_copy)| *is_copy).and_then(|(home, _)| {
+            Some(Path::new(".").join(stored.as_ref()?.strip_prefix(home).ok()?))
+        });
+        Ok(copied.filter(|folder| folder.is_dir()).or(stored))
     }
 
     /// The stored settings whose keys are kept, with paths that lead from the current folder.
@@ -98,8 +117,8 @@ impl Origin {
         let (mut table, stated) = (self.table(keep)?, flags.stated()?);
         config::announce_imports(&table, &stated, self.folder(), host);
         config::lay_over(&mut table, stated);
-        host.add_module_folder(self.module_home()?.as_deref());
-        let config_folder = flags.config_folder.clone().or(self.run.fact("modules")?);
+        self.module_home()?.iter().for_each(|folder| host.add_fallback_folder(folder));
+        let config_folder = flags.config_folder.clone().or(self.config_folder()?);
         Ok(Settings { config_folder, ..Settings::parse(&table.into())? })
     }
 
@@ -107,6 +126,11 @@ impl Origin {
     pub fn test(&self, flags: &Settings, host: &dyn Host) -> Result<Settings> {
         require_test_objects(&self.test_objects()?, flags, self.folder(), host)?;
         self.settings(|key| TEST_KEYS.contains(&key), flags, host)
+    }
+
+    /// Whether the flags change its test, apart from the agent.
+    pub fn is_changed_by(&self, flags: &Settings) -> Result<bool> {
+        Ok(test_change(&self.table(|_| true)?, &flags.stated()?))
     }
 
     /// The parts of its test that were Python objects.

@@ -42,11 +42,13 @@ impl Answer {
     }
 
     pub(crate) fn of_run(summary: &Summary, settings: &Settings) -> Self {
+        let has_failures =
+            summary.comparison.as_ref().map_or(summary.failures > 0, Comparison::has_new_failures);
         Self {
             data: json!(summary),
             text: summary.findings(),
             printout: summary.to_string(),
-            holds: !(settings.fail_on_failure && summary.failures > 0),
+            holds: !(settings.fail_on_failure && has_failures),
         }
     }
 }

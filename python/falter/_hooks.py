@@ -17,11 +17,15 @@ class Hooks:
     """After each forward pass, hands `take` each layer's output, in the order that they ran.
 
     Unless layers are named, one begins at each dense or convolutional module, and is read after
-    any normalisation and activation modules that follow it.
+    any normalisation and activation modules that follow it. The last is read before any squashing.
     """
 
     def __init__(
-        self, module: Any, names: Sequence[str] | None, take: Callable[[list[Any]], object]
+        self,
+        module: Any,
+        names: Sequence[str] | None,
+        take: Callable[[list[Any]], object],
+        ends_in_actions: bool = True,
     ) -> None:
         torch: Any = sys.modules.get("torch")
         if (
@@ -32,7 +36,7 @@ class Hooks:
             raise InputError(
                 f"the layers of a {type(module).__name__} cannot be seen. {_HOW_TO_EXPOSE}"
             )
-        self._take, self._float = take, torch.float32
+        self._take, self._float, self._ends_in_actions = take, torch.float32, ends_in_actions
         self._outputs: list[Any] = []
         self._latest: Any = None
         parts, nn = dict(module.named_modules()), torch.nn
@@ -50,7 +54,9 @@ class Hooks:
             *(part.register_forward_hook(self._replace) for part in followers),
             module.register_forward_hook(self._end),
         ]
-        self._linear, self._is_running = nn.Linear, False
+        self._nn, self._is_running = nn, False
+        self._squashes = (nn.Softmax, nn.LogSoftmax, nn.Tanh, nn.Sigmoid)
+        self._unsquashed: Any = None
 
     def _begin(self, *_: object) -> None:
         self._outputs, self._is_running = [], True
@@ -58,25 +64,37 @@ class Hooks:
     def _add(self, part: Any, _: object, output: Any) -> None:
         if self._is_running:
             self._latest = output[0] if isinstance(output, tuple) else output
-            is_dense = isinstance(part, self._linear)
-            self._outputs.append(self._read(is_dense and self._latest.dim() > 2))
+            self._unsquashed, rank = None, self._latest.dim()
+            if isinstance(part, self._nn.modules.conv._ConvNd):
+                self._is_batch, self._has_neurons_last = rank > len(part.kernel_size) + 1, False
+            else:
+                # Three axes are steps of a sequence, unless the part has a convolution in it.
+                is_dense = isinstance(part, self._nn.Linear)
+                has_channels = any(isinstance(one, self._nn.Conv1d) for one in part.modules())
+                self._is_batch = True
+                self._has_neurons_last = rank > 2 and (is_dense or (rank == 3 and not has_channels))
+            self._outputs.append(self._read())
 
-    def _replace(self, _: object, inputs: Any, output: Any) -> None:
+    def _replace(self, part: Any, inputs: Any, output: Any) -> None:
         if self._is_running and self._outputs and inputs and inputs[0] is self._latest:
             self._latest = output
-            self._outputs[-1] = self._read(self._has_neurons_last)
+            if isinstance(part, self._squashes) and self._unsquashed is None:
+                self._unsquashed = self._outputs[-1]
+            self._outputs[-1] = self._read()
 
-    def _read(self, has_neurons_last: bool) -> Any:
+    def _read(self) -> Any:
         """It copies, since a later module may work in place."""
-        self._has_neurons_last = has_neurons_last
         tensor = self._latest.detach().to("cpu", self._float, copy=True)
-        tensor = tensor.movedim(-1, 1) if has_neurons_last else tensor
+        tensor = tensor if self._is_batch else tensor[None]
+        tensor = tensor.movedim(-1, 1) if self._has_neurons_last else tensor
         return (tensor.flatten(2).mean(2) if tensor.dim() > 2 else tensor).numpy()
 
     def _end(self, *_: object) -> None:
         outputs, self._outputs, self._latest, self._is_running = self._outputs, [], None, False
         if not outputs:
             raise InputError(f"no watched layer ran in this forward pass. {_HOW_TO_EXPOSE}")
+        if self._ends_in_actions and self._unsquashed is not None:
+            outputs[-1] = self._unsquashed
         self._take(outputs)
 
     def remove(self) -> None:

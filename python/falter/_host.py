@@ -91,6 +91,11 @@ class Host:
             if folder and os.path.abspath(folder) not in sys.path:
                 sys.path.insert(0, os.path.abspath(folder))
 
+    def add_fallback_folder(self, folder: str | Path) -> None:
+        self.add_module_folder(None)
+        if os.path.abspath(folder) not in sys.path:
+            sys.path.insert(sys.path.index(os.getcwd()) + 1, os.path.abspath(folder))
+
     def strategy(self, name: str) -> Any:
         from falter._extensions import StrategyMaker
 

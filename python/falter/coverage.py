@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,8 @@ class Tracker:
     """Counts what the steps that it sees exercise, in memory that does not grow with them.
 
     Given a `module`, it sees each of its forward passes until it is closed. `layers` names the
-    submodules to read, in place of every dense or convolutional one. With no module, call `update`.
+    submodules to read, in place of every dense or convolutional one. For LSA and DSA, `actions`
+    turns the last layer's outputs into actions. With no module, call `update`.
     `criteria` and the thresholds are as in `falter coverage`.
     """
 
@@ -26,7 +27,8 @@ class Tracker:
         self,
         module: Any = None,
         *,
-        layers: Sequence[str] | None = None,
+        layers: str | Sequence[str] | None = None,
+        actions: Callable[[Any], Any] | None = None,
         criteria: str | Sequence[str] = ("dormant",),
         **thresholds: float,
     ) -> None:
@@ -38,7 +40,8 @@ class Tracker:
         self._has_warned = False
         self.last: dict[str, Any] = {}
         """What the last `update` returned."""
-        self._hooks = None if module is None else Hooks(module, layers, self.update)
+        self._actions, names = actions, [layers] if isinstance(layers, str) else layers
+        self._hooks = None if module is None else Hooks(module, names, self.update)
 
     def _begin(self, widths: Sequence[int]) -> _native.Coverage:
         return _native.Coverage(widths, self._criteria, self._thresholds)
@@ -55,13 +58,15 @@ class Tracker:
         """Adds steps, and returns each one's `nc`, `cnc`, `nlc`, `cnlc` and other values.
 
         `activations` has an array for each layer, with a row for each step. `actions` are for LSA
-        and DSA, and by default are read from the last layer.
+        and DSA, and by default are the places of the last layer's largest outputs.
         """
         layers = _matrices(activations)
         if self._state is None:
             self._state = self._begin([layer.shape[1] for layer in layers])
         self._names = self._names or self._state.step_names()
         if self._needs_reference:
+            if actions is None and self._actions is not None:
+                actions = self._actions(layers[-1])
             classes = _classes(layers[-1], actions)
         else:
             classes = np.zeros(len(layers[0]), np.uint32)
@@ -82,6 +87,8 @@ class Tracker:
 
     def calibrate(self) -> None:
         """Makes the steps so far the reference of the criteria that need one, and starts afresh."""
+        if self._needs_reference and not self._seen().lacks_reference():
+            raise InputError("the tracker already has its reference; reset() starts afresh with it")
         self._state, self._names = self._seen().calibrated(), []
 
     def reset(self) -> None:
@@ -119,6 +126,7 @@ class Tracker:
         return {
             **vars(self),
             "_hooks": None,
+            "_actions": None,
             "last": {},
             "_state": self._state and self._state.packed(),
         }

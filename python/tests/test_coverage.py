@@ -17,6 +17,7 @@ from falter.sb3 import CoverageCallback
 from scipy import stats as scipy_stats
 from sklearn.metrics import roc_auc_score
 from stable_baselines3 import DQN, PPO, SAC
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 
@@ -224,6 +225,37 @@ def test_the_callback_sees_each_step_with_the_weights_that_acted():
     assert callback.training.summary()["nlc"][1] == pytest.approx(
         torch.cat(active).double().mean().item(), abs=1e-4
     )
+
+
+def test_hooks_find_the_neurons_and_read_outputs_before_squashing():
+    torch.manual_seed(0)
+    policy, seen = (
+        torch.nn.Sequential(torch.nn.Linear(4, 3), torch.nn.Softmax(1)),
+        torch.randn(9, 4),
+    )
+    with Tracker(policy) as tracker:
+        policy(seen)
+    np.testing.assert_allclose(tracker.last["nc"], (policy[0](seen) > 0).float().mean(1))
+    convolution, image = torch.nn.Conv2d(1, 5, 2), torch.randn(1, 4, 4)
+    with Tracker(convolution) as tracker:
+        channels = convolution(image).mean((1, 2))
+    np.testing.assert_allclose(tracker.last["nc"], [(channels > 0).float().mean()])
+
+
+def test_the_callback_tests_against_its_training_in_a_plain_environment():
+    callback = CoverageCallback(
+        gymnasium.make("Pendulum-v1", max_episode_steps=5), 96, 2, criteria="dsa"
+    )
+    env = VecNormalize(DummyVecEnv([lambda: gymnasium.make("Pendulum-v1")]))
+    model = PPO("MlpPolicy", env, n_steps=64, seed=0)
+    with pytest.warns(RuntimeWarning, match="calibrate"):
+        model.learn(64, callback=callback)
+    callback.calibrate()
+    model.learn(64, callback=callback)
+    assert callback.testing.summary()["steps"] == 10
+    assert callback.testing.summary()["dsa"] > 0
+    with pytest.raises(falter.InputError, match="already has its reference"):
+        callback.calibrate()
 
 
 def test_correlations_and_auc_match_scipy():

@@ -1,6 +1,7 @@
 """The commands that follow a hunt, in Python environments whose truth is known."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import falter
 import numpy as np
 import pytest
 from scipy import stats
-from toys import Corner, Echo, Unseeded, constant, weaker
+from toys import Corner, Echo, Touchy, Unseeded, constant, weaker
 
 CONFIG = """
 env = "py:toys:Corner"
@@ -104,6 +105,41 @@ def test_compare_is_the_exact_paired_test_and_marks_what_is_avoidable():
     ).summary
     both = drifting["regressions"] + drifting["fixes"]
     assert drifting["p_value"] == pytest.approx(stats.binomtest(drifting["fixes"], both).pvalue)
+
+
+def test_errors_do_not_pass_a_gate():
+    risk = falter.risk(Touchy, weaker(), budget=300, plain=True, **CORNER).summary
+    assert risk["high"] < 0.03
+    assert risk["high_with_errors"] == pytest.approx(
+        stats.binomtest(risk["errors"], 300).proportion_ci(method="wilson").high, abs=0.01
+    )
+    duel = falter.compare(Touchy, weaker(), constant(), 200, search_share=0, **CORNER).summary
+    assert (duel["verdict"], duel["regressions"], duel["old_errors"]) == ("worse", 0, 0)
+
+
+def test_the_old_agents_failures_and_rows_stay_its_own(cli):
+    Path("falter.toml").write_text(CONFIG)
+    compare = "compare --against py:toys:weaker --workers 0"
+    first = cli.json(f"{compare} --budget 60 --search-share 0 --out duel")
+    assert first["failure_rate"] == first["new_failure_rate"] != first["old_failure_rate"]
+    Path("twice.jsonl").write_text(cli("export duel").stdout)
+    again = cli.json(f"{compare} --scenarios twice.jsonl")
+    assert (again["pairs"], again["p_value"]) == (30, first["p_value"])
+    marked = cli.json("compare duel --against py:toys:weaker --workers 0")
+    assert marked["episodes"] == round(30 * first["new_failure_rate"]["probability"])
+
+
+def test_a_copied_project_runs_its_own_code(cli, monkeypatch):
+    Path("first").mkdir()
+    monkeypatch.chdir("first")
+    Path("falter.toml").write_text(CONFIG.replace("toys:constant", "mine:agent"))
+    Path("mine.py").write_text("from toys import weaker as agent\n")
+    assert cli.json("run --random 30 --out found")["failures"]
+    monkeypatch.chdir(shutil.copytree(".", "../second"))
+    Path("mine.py").write_text("from toys import constant as agent\n")
+    failures = falter.load("found").failures
+    mended = next(one for one in failures if min(one.scenario["x"], one.scenario["y"]) < 0.7)
+    assert cli.json(f"replay found --episode {mended.index}")["passes"] == 1
 
 
 def test_a_failure_that_does_not_reproduce_is_flaky():

@@ -133,5 +133,15 @@ class Corner(Echo):
         return self.state.copy(), float(margin), True, False, {}
 
 
+class Touchy(Corner):
+    """Raises where it would fail."""
+
+    def step(self, action):
+        result = super().step(action)
+        if result[1] < 0:
+            raise RuntimeError("the solver blew up")
+        return result
+
+
 def weaker():
     return lambda observations: np.full((len(observations), 1), 0.8)

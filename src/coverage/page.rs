@@ -102,7 +102,11 @@ impl Measured {
             let shown = match (name.as_str(), *value) {
                 (_, None) => "–".into(),
                 ("tknp", Some(count)) => {
-                    format!("{}{count} patterns", if is_bounded { "about " } else { "" })
+                    format!(
+                        "{}{}",
+                        if is_bounded { "about " } else { "" },
+                        counted(count as u64, "pattern")
+                    )
                 }
                 ("lsa" | "dsa", Some(mean)) => format!("{} on average", short(mean)),
                 (_, Some(share)) => {

@@ -36,6 +36,7 @@ pub struct Campaign<'a> {
     /// The time spent before it was resumed.
     pub earlier: Duration,
     pub repeats: usize,
+    pub needs_verdicts: bool,
     pub trajectories: Trajectories,
     pub tally: Tally,
     pub errors_in_a_row: u64,
@@ -146,6 +147,12 @@ impl Campaign<'_> {
             self.strategy.soundness()?;
             *unstored = Unstored(episodes, self.checkpoint());
             breakage.map_or(Ok(()), Err)?;
+            if self.needs_verdicts
+                && self.tally.episodes >= ERRORS_AT_START
+                && self.tally.lacks_a_rule()
+            {
+                return Err(Error::input(crate::triage::NO_RULE));
+            }
             progress.show(&self.tally, self.limit, self.elapsed());
         }
     }

@@ -15,6 +15,7 @@ use checks::Checks;
 use falter_core::{Error, Purpose, Result, Trial, episode_seed, refuse};
 use falter_store::{GivenScenario, Reader, Reservation, Tally, Writer};
 use serde_json::json;
+use std::collections::HashSet;
 use std::time::Duration;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -92,6 +93,7 @@ impl Task {
             started: inputs.started,
             earlier: Duration::ZERO,
             repeats,
+            needs_verdicts: self.needs_verdicts(),
             trajectories: self.trajectories(settings),
             tally: Tally::default(),
             errors_in_a_row: 0,
@@ -155,6 +157,12 @@ impl Task {
             Trial::new(scenario, seed, Purpose::Given)
         };
         let given = falter_store::read_scenarios(path, space, &mut inputs.warnings)?;
-        Ok(given.into_iter().zip(0..).map(trial).collect())
+        let mut trials: Vec<Trial> = given.into_iter().zip(0..).map(trial).collect();
+        if matches!(self, Self::Compare(_)) {
+            // The same scenario and seed twice is not twice the evidence.
+            let mut seen = HashSet::new();
+            trials.retain(|one| seen.insert((space.to_json(&one.scenario).to_string(), one.seed)));
+        }
+        Ok(trials)
     }
 }

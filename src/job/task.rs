@@ -53,6 +53,10 @@ impl Task {
         matches!(self, Self::Run | Self::Coverage(_) | Self::Compare(_))
     }
 
+    pub(super) fn needs_verdicts(&self) -> bool {
+        matches!(self, Self::Risk(_) | Self::Compare(_))
+    }
+
     pub(super) fn takes_history(&self) -> bool {
         matches!(self, Self::Hunt | Self::Risk(_) | Self::Compare(_))
     }
@@ -198,7 +202,9 @@ impl Driver {
             Self::Covering(mut covering) => return covering.conclude(summary),
             Self::Risk(_) => summary.risk = Some(Risk::of_run(&Reader::open(&summary.out)?)?),
             Self::Duel(duel) => {
-                summary.comparison = Some(Comparison::of(&duel)?);
+                let comparison = Comparison::of(&duel, summary.first_error.as_deref())?;
+                summary.failure_rate = summary.failure_rate.and(Some(comparison.new_failure_rate));
+                summary.comparison = Some(comparison);
                 return Ok(vec![("avoidable", json!(duel.avoidable))]);
             }
         }

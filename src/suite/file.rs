@@ -88,7 +88,7 @@ impl Suite {
             .values()
             .filter_map(Value::as_str)
             .any(|name| name.starts_with("py:") || name.matches(':').count() > 1);
-        let folders = [origin.module_home()?, origin.run.fact("modules")?].into_iter().flatten();
+        let folders = [origin.module_home()?, origin.config_folder()?].into_iter().flatten();
         let modules = folders.filter(|_| names_modules).collect();
         let recorded = Recorded { objects: origin.test_objects()?, modules, ..Recorded::default() };
         let (mut suite, agents): (_, Vec<Value>) =

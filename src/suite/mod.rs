@@ -81,6 +81,7 @@ pub fn save(
     let mut added = suite.cases.len() as u64;
     match earlier {
         Some(earlier) => added = earlier.append(suite, path)?,
+        None if added == 0 => refuse!("{} holds no failure to save", source.display()),
         None => suite.write(path)?,
     }
     let text = format!("Saved {} in {}.\n", counted(added, "case"), path.display());

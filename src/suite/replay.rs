@@ -1,7 +1,7 @@
 //! `replay`: runs a suite's cases, or a run's episodes, again.
 
 use super::{Case, Suite};
-use crate::changes::{agent_change, environment_change};
+use crate::changes::{agent_change, environment_change, test_change};
 use crate::origin::{self, Origin};
 use crate::request::Answer;
 use crate::settings::check_count;
@@ -124,7 +124,7 @@ impl Replayed {
 }
 
 /// A run's episodes as a suite, with whether each had failed.
-fn suite_of_run(folder: &Path, indices: &[u64]) -> Result<(Suite, Vec<bool>)> {
+fn suite_of_run(folder: &Path, indices: &[u64], flags: &Settings) -> Result<(Suite, Vec<bool>)> {
     let origin = Origin::open(folder)?;
     let (mut suite, mut failed) = (Suite::of_run(&origin, &Settings::default())?, Vec::new());
     let space = declared_space(&Settings::parse(&suite.test.clone().into())?)?;
@@ -135,6 +135,9 @@ fn suite_of_run(folder: &Path, indices: &[u64]) -> Result<(Suite, Vec<bool>)> {
         named.collect::<Result<_>>()?
     };
     for Episode { index, trial, rollout } in episodes {
+        if trial.agent != 0 && flags.agent.is_none() {
+            refuse!("episode {index} is the other agent's; name that one with --agent");
+        }
         failed.push(rollout.failed() && trial.agent == 0);
         let (kind, scenario) = (format!("episode {index}"), space.to_json(&trial.scenario));
         suite.cases.push(Case { kind, scenario, seed: trial.seed.into(), ..Case::default() });
@@ -150,7 +153,7 @@ pub fn replay(
 ) -> Result<Answer> {
     check_count("reruns", own.reruns, 0..=1000)?;
     let (suite, had_failed) = match source.is_dir() {
-        true => suite_of_run(source, &own.episode)?,
+        true => suite_of_run(source, &own.episode, flags)?,
         false if own.episode.is_empty() => (Suite::read(source)?, Vec::new()),
         false => refuse!("--episode is for a run's folder, and {} is not one", source.display()),
     };
@@ -159,7 +162,7 @@ pub fn replay(
     origin::require_test_objects(&suite.recorded.objects, flags, source, host)?;
     config::announce_imports(&table, &stated, source, host);
     config::lay_over(&mut table, stated);
-    suite.recorded.modules.iter().for_each(|folder| host.add_module_folder(Some(folder)));
+    suite.recorded.modules.iter().for_each(|folder| host.add_fallback_folder(folder));
     let beside = source.parent().filter(|_| source.is_file()).map(PathBuf::from);
     let settings = Settings {
         config_folder: flags.config_folder.clone().or(beside),
@@ -170,11 +173,7 @@ pub fn replay(
     let change = environment_change(&environment, &rig.testbed.environment);
     let is_same_agent =
         agent["sha256"].is_string() && agent_change(&agent, &rig.testbed.agents[0]).is_none();
-    let is_same_test = settings.stated()?.iter().all(|(key, value)| {
-        !crate::settings::TEST_KEYS.contains(&key.as_str())
-            || key == "agent"
-            || suite.test.get(key) == Some(value)
-    });
+    let is_same_test = !test_change(&suite.test, &settings.stated()?);
     let is_unchanged = is_same_agent && is_same_test && change.is_none();
     rig.inputs.warnings.extend(change.map(|change| {
         Warning::new("environment-changed", format!("{change} since these cases were saved"))
@@ -186,6 +185,10 @@ pub fn replay(
     {
         let message = "this agent is given the recorded agent's observation statistics; name its own with --vecnormalize";
         rig.inputs.warnings.push(Warning::new("statistics-reused", message));
+    }
+    if suite.cases.is_empty() {
+        let message = format!("{} holds no failure, so nothing was tested", source.display());
+        rig.inputs.warnings.push(Warning::new("no-cases", message));
     }
     let trial = |(case, number): (&Case, usize)| {
         let trial = || {

@@ -31,11 +31,14 @@ pub fn mark(
     // Where the budget is short, the first failure of each kind goes before the rest.
     let (mut kinds, mut chosen, mut failures) = (HashSet::new(), [Vec::new(), Vec::new()], 0);
     origin.run.for_each(true, |record| {
+        if record.agent != 0 {
+            return Ok(());
+        }
         let list = &mut chosen[usize::from(!kinds.insert(record.rollout.kind.clone()))];
         failures += 1;
         if list.len() < budget {
             let episode = record.into_episode(&rig.inputs.space)?;
-            list.push((episode.index, falter_core::Trial { agent: 0, ..episode.trial }));
+            list.push((episode.index, episode.trial));
         }
         Ok(())
     })?;
@@ -57,8 +60,9 @@ pub fn mark(
     } else {
         String::new()
     };
+    let conclusion = if passed > 0 { ", so those are avoidable" } else { "" };
     let text = format!(
-        "{} passes {} of {}, so those are avoidable.{left}\n",
+        "{} passes {} of {}{conclusion}.{left}\n",
         settings.agent()?,
         grouped(passed),
         counted(tried, "failure")

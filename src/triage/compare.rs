@@ -74,7 +74,7 @@ impl CompareSettings {
     }
 }
 
-/// All but the last two are of the paired test alone.
+/// All but `searched_*` are of the paired test alone.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Comparison {
     /// `worse`, `better` or `no difference`.
@@ -86,19 +86,35 @@ pub struct Comparison {
     pub p_value: f64,
     pub new_failure_rate: Rate,
     pub old_failure_rate: Rate,
+    /// Scenarios in which only that agent's episode ended in an error. They are not among the pairs.
+    pub new_errors: u64,
+    pub old_errors: u64,
     pub searched_pairs: u64,
     pub searched_regressions: u64,
 }
 
+fn breaks_more(new_errors: u64, old_errors: u64) -> bool {
+    new_errors > old_errors && falter_stats::mcnemar(new_errors, old_errors) < SIGNIFICANCE
+}
+
 impl Comparison {
-    pub fn of(Duel { tested, searched, .. }: &Duel) -> Result<Self> {
+    pub fn of(
+        Duel { tested, searched, lone_errors, .. }: &Duel,
+        first_error: Option<&str>,
+    ) -> Result<Self> {
         let rates = [tested.regressions, tested.fixes]
             .map(|own| Rate::of(own + tested.shared, tested.pairs));
         let [Some(new_failure_rate), Some(old_failure_rate)] = rates else {
-            refuse!("{}", super::NO_RULE)
+            return Err(first_error.map_or(Error::input(super::NO_RULE), |cause| {
+                Error::Broken(format!(
+                    "in every pair, an episode ended in an error, such as:\n{}",
+                    cause.trim_end()
+                ))
+            }));
         };
         let p_value = falter_stats::mcnemar(tested.regressions, tested.fixes);
         let verdict = match () {
+            () if breaks_more(lone_errors[0], lone_errors[1]) => "worse",
             () if p_value >= SIGNIFICANCE => "no difference",
             () if tested.regressions > tested.fixes => "worse",
             () => "better",
@@ -111,9 +127,15 @@ impl Comparison {
             p_value,
             new_failure_rate,
             old_failure_rate,
+            new_errors: lone_errors[0],
+            old_errors: lone_errors[1],
             searched_pairs: searched.pairs,
             searched_regressions: searched.regressions,
         })
+    }
+
+    pub fn has_new_failures(&self) -> bool {
+        self.new_failure_rate.probability > 0.0 || self.searched_regressions > 0
     }
 
     pub fn is_worse(&self) -> bool {
@@ -123,6 +145,10 @@ impl Comparison {
     pub fn headline(&self) -> String {
         let p = falter_report::p_value(self.p_value);
         match self.verdict.as_str() {
+            _ if breaks_more(self.new_errors, self.old_errors) => {
+                "The new agent is worse than the old one: more of its episodes end in an error"
+                    .into()
+            }
             "no difference" => format!("No difference was found between the agents (p = {p})"),
             other => format!("The new agent is {other} than the old one (p = {p})"),
         }
@@ -137,6 +163,12 @@ impl Comparison {
             format!("The new agent fails at {}.", self.new_failure_rate),
             format!("The old agent fails at {}.", self.old_failure_rate),
         ];
+        if self.new_errors + self.old_errors > 0 {
+            let (new, old) = (counted(self.new_errors, "more scenario"), self.old_errors);
+            lines.push(format!(
+                "Only the new agent met an error in {new}, and only the old one in {old}."
+            ));
+        }
         if self.searched_pairs > 0 {
             let (found, tried) = (
                 counted(self.searched_regressions, "more regression"),

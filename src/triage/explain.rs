@@ -231,6 +231,7 @@ pub fn explain(source: &Path, flags: &Settings, host: &dyn Host) -> Result<Expla
         base_rate: risk,
         rules,
         agent: rig.testbed.agents[0].clone(),
+        of_another_test: !rig.is_as_stored,
         episodes: rig.tally.episodes,
         seconds: rig.inputs.started.elapsed().as_secs_f64(),
         out: out.to_string_lossy().into(),

@@ -19,6 +19,9 @@ pub struct Explanation {
     /// The share of the failure probability that any rule accounts for.
     pub covered: Option<f64>,
     pub agent: Value,
+    /// Whether flags changed the run's agent or test. Its report then leaves these rules out.
+    #[serde(default)]
+    pub of_another_test: bool,
     pub episodes: u64,
     pub seconds: f64,
     pub out: String,
@@ -72,7 +75,7 @@ impl Explanation {
             }
             (0, _) => "No short rule sets the failures apart from the passes.".into(),
             (_, None) => {
-                "No fresh random scenario failed, so the rules' shares of the risk are unknown."
+                "None of the episodes that check the rules failed, so their shares of the risk are unknown."
                     .into()
             }
             (count, Some(share)) => {

@@ -11,4 +11,4 @@ pub mod verdict;
 
 pub use rig::Rig;
 
-const NO_RULE: &str = "nothing says what a failure is; declare [failure] in falter.toml";
+pub const NO_RULE: &str = "nothing says what a failure is; declare [failure] in falter.toml";

@@ -19,6 +19,8 @@ pub struct Rig<'a> {
     pub testbed: Testbed,
     pub host: &'a dyn Host,
     pub tally: Tally,
+    /// Whether it is a stored run's test, with that run's agent.
+    pub is_as_stored: bool,
 }
 
 impl<'a> Rig<'a> {
@@ -26,7 +28,7 @@ impl<'a> Rig<'a> {
         let mut inputs = Inputs::new(settings, host)?;
         let testbed =
             Testbed::new(settings, &inputs.space, &inputs.pool, host, &mut inputs.warnings)?;
-        Ok(Self { inputs, testbed, host, tally: Tally::default() })
+        Ok(Self { inputs, testbed, host, tally: Tally::default(), is_as_stored: false })
     }
 
     /// The test of a stored run. Its agent must be as it was, unless the flags name one.
@@ -39,6 +41,7 @@ impl<'a> Rig<'a> {
         let (mut rig, folder) = (Self::new(settings, host)?, origin.folder().display());
         let agents: Vec<Value> = origin.run.fact("agents")?;
         let change = agents.first().and_then(|before| agent_change(before, &rig.testbed.agents[0]));
+        rig.is_as_stored = change.is_none() && !origin.is_changed_by(flags)?;
         if let Some(change) = change.filter(|_| flags.agent.is_none()) {
             refuse!("{change} since {folder} was run. Name the one that you mean with --agent");
         }
@@ -72,9 +75,7 @@ impl<'a> Rig<'a> {
     fn require_a_result(&self) -> Result<()> {
         match self.tally.first_error.as_ref().filter(|_| self.tally.all_broke()) {
             Some((_, message)) => Err(Error::every_episode_broke(message)),
-            None if self.tally.unjudged > 0
-                && self.tally.unjudged + self.tally.errors == self.tally.episodes =>
-            {
+            None if self.tally.lacks_a_rule() => {
                 refuse!("{}", super::NO_RULE)
             }
             None => Ok(()),

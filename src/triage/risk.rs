@@ -4,13 +4,10 @@ use crate::method::Ground;
 use crate::{Group, Settings};
 use clap::Args;
 use falter_core::text::{counted, grouped, percent};
-use falter_core::{Rate, Result, Strategy, refuse};
+use falter_core::{Rate, Result, Strategy, Verdict, refuse};
 use falter_store::Reader;
-use falter_triage::{Estimate, Estimator, Importance};
+use falter_triage::{Estimate, Estimator, FEW_FAILURES, Importance};
 use serde::{Deserialize, Serialize};
-
-/// With fewer failures than this, a weighted estimate's interval is itself uncertain.
-const FEW_FAILURES: u64 = 10;
 
 #[derive(Args, Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -66,6 +63,8 @@ pub struct Risk {
     pub counted_failures: u64,
     /// How many episodes plain Monte Carlo would need for an interval as narrow.
     pub equivalent_episodes: u64,
+    /// The upper end if each episode that ended in an error had failed. `None` where none did.
+    pub high_with_errors: Option<f64>,
     pub max_risk: Option<f64>,
 }
 
@@ -81,22 +80,30 @@ impl Risk {
             counted_episodes: episodes,
             counted_failures: failures,
             equivalent_episodes: worth.round() as u64,
+            high_with_errors: None,
             max_risk: None,
         })
     }
 
     /// From the weights of a run's episodes.
     pub fn of_run(run: &Reader) -> Result<Self> {
-        let mut estimator = Estimator::default();
+        let (mut estimator, mut at_worst, mut has_errors) =
+            (Estimator::default(), Estimator::default(), false);
         run.for_each(false, |record| {
-            estimator.add(record.weight, record.rollout.verdict);
+            let (verdict, broke) =
+                (record.rollout.verdict, record.rollout.verdict == Verdict::Error);
+            estimator.add(record.weight, verdict);
+            at_worst.add(record.weight, if broke { Verdict::Fail } else { verdict });
+            has_errors |= broke && record.weight.is_some();
             Ok(())
         })?;
-        Self::of(&estimator)
+        let high_with_errors =
+            at_worst.estimate().filter(|_| has_errors).map(|worst| worst.rate.high);
+        Ok(Self { high_with_errors, ..Self::of(&estimator)? })
     }
 
     pub fn holds(&self) -> bool {
-        self.max_risk.is_none_or(|most| self.high <= most)
+        self.max_risk.is_none_or(|most| self.high.max(self.high_with_errors.unwrap_or(0.0)) <= most)
     }
 
     pub fn headline(&self) -> String {
@@ -125,9 +132,15 @@ impl Risk {
         } else {
             "."
         };
+        text.extend(self.high_with_errors.map(|high| {
+            format!(" With errors counted as failures, it is at most {}.", percent(high))
+        }));
         text.extend(self.max_risk.map(|most| match () {
             () if self.holds() => format!(" It is within the limit of {}.", percent(most)),
             () if self.low > most => format!(" It is above the limit of {}.", percent(most)),
+            () if self.high <= most => {
+                format!(" The errors may put it above the limit of {}.", percent(most))
+            }
             () => format!(
                 " It may be above the limit of {}; a larger budget would tell.",
                 percent(most)

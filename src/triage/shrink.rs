@@ -104,7 +104,10 @@ pub fn shrink_all(
             (index as u64, Trial { parent: Some(source.index), ..trial });
     }
     (shrinking.trials, shrinking.unfinished) = (rig.tally.episodes, questions.len() as u64);
+    // With another agent or test, a failure that does not come back is not flaky.
+    let gone = if rig.is_as_stored { 0 } else { std::mem::take(&mut shrinking.flaky).len() as u64 };
     let notes = [
+        ("not-reproduced", gone, "did not come back with this agent and test: kept as found"),
         (
             "flaky",
             shrinking.flaky.len() as u64,

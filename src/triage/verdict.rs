@@ -2,6 +2,7 @@
 
 use super::explain::{LEAST_FAILURES, stored_failures};
 use super::explanation::Explanation;
+use crate::changes::agent_change;
 use crate::folder::quoted;
 use crate::{Kept, Settings, Summary, declared_space};
 use falter_core::Result;
@@ -47,7 +48,8 @@ pub fn add_sections(run: &Reader, page: &mut Document) -> Result<()> {
     let (summary, folder): (Option<Summary>, _) = (run.fact("summary")?, quoted(run.folder()));
     let agents: Vec<Value> = run.fact("agents")?;
     let is_of_this_agent = |rules: &Explanation| {
-        agents.first().is_some_and(|agent| agent["sha256"] == rules.agent["sha256"])
+        !rules.of_another_test
+            && agents.first().is_some_and(|agent| agent_change(agent, &rules.agent).is_none())
     };
     let explanation = Explanation::is_in(run.folder())
         .then(|| Explanation::open(run.folder()))

@@ -37,7 +37,7 @@ pub trait Runner {
 pub fn hidden_layers() -> Error {
     Error::input(
         "this agent's layers cannot be seen. To expose them, pass it as a Stable-Baselines3 zip \
-             or as an ONNX file of dense layers (torch.onnx.export writes one). Or measure it in \
+             or as an ONNX file of dense layers (`falter inspect` says what keeps one from running natively). Or measure it in \
              Python: falter.coverage.Tracker takes any PyTorch module, or NumPy activations",
     )
 }

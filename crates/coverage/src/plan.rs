@@ -107,9 +107,11 @@ impl Thresholds {
             ("surprise_sample", self.surprise_sample as f64, 2.0, 20_000.0),
         ];
         match bounds.iter().find(|(_, value, low, high)| !(low..=high).contains(&value)) {
-            Some((_, value, ..0.0, _)) => refuse!("the threshold is {value}, and must be finite"),
+            Some((_, _, ..0.0, _)) => {
+                refuse!("the threshold is {:?}, and must be from -1e30 to 1e30", self.threshold)
+            }
             Some((name, value, low, high)) => {
-                refuse!("`{name}` is {value}, and must be from {low} to {high}")
+                refuse!("`{name}` is {}, and must be from {low} to {high}", *value as f32)
             }
             None => Ok(()),
         }

@@ -127,6 +127,10 @@ impl Host for PythonHost {
         let _ = in_python(|py| self.0.call_method1(py, "add_module_folder", (folder,)));
     }
 
+    fn add_fallback_folder(&self, folder: &std::path::Path) {
+        let _ = in_python(|py| self.0.call_method1(py, "add_fallback_folder", (folder,)));
+    }
+
     fn strategy(&self, name: &str) -> Result<Arc<dyn StrategyMaker>> {
         Ok(Arc::new(PythonStrategyMaker(in_python(|py| {
             self.0.call_method1(py, "strategy", (name,))

@@ -59,6 +59,11 @@ impl Tally {
         self.errors > 0 && self.errors == self.episodes
     }
 
+    /// Whether episodes ran to their end, and none had a verdict.
+    pub fn lacks_a_rule(&self) -> bool {
+        self.unjudged > 0 && self.unjudged + self.errors == self.episodes
+    }
+
     pub fn mean_return(&self) -> Option<f64> {
         self.lowest.map(|_| self.total_return / (self.episodes - self.errors) as f64)
     }

@@ -26,6 +26,8 @@ pub struct Duel {
     search: Box<dyn Strategy>,
     pub tested: Verdicts,
     pub searched: Verdicts,
+    /// Pairs of the test in which only the new agent's episode ended in an error, or only the old one's.
+    pub lone_errors: [u64; 2],
     /// For each failure, whether the other agent passed it.
     pub avoidable: BTreeMap<u64, bool>,
 }
@@ -36,8 +38,8 @@ impl Duel {
         test_pairs: u64,
         search: Box<dyn Strategy>,
     ) -> Self {
-        let (tested, searched, avoidable) = Default::default();
-        Self { draw, test_pairs, search, tested, searched, avoidable }
+        let (tested, searched, lone_errors, avoidable) = Default::default();
+        Self { draw, test_pairs, search, tested, searched, lone_errors, avoidable }
     }
 }
 
@@ -65,6 +67,10 @@ impl Strategy for Duel {
             let is_judged =
                 |one: &Episode| matches!(one.rollout.verdict, Verdict::Pass | Verdict::Fail);
             if !is_judged(new) || !is_judged(old) {
+                let broke = [new, old].map(|one| one.rollout.verdict == Verdict::Error);
+                if broke[0] != broke[1] && new.index / 2 < self.test_pairs {
+                    self.lone_errors[usize::from(broke[1])] += 1;
+                }
                 continue;
             }
             let counts =

@@ -3,6 +3,9 @@
 use crate::proposal::LEAST_DENSITY;
 use falter_core::{Rate, Verdict};
 
+/// With fewer failures than this, their weights say too little about the variance.
+pub const FEW_FAILURES: u64 = 20;
+
 #[derive(Clone, Default)]
 pub struct Estimator {
     /// Weighted episodes, less the weight of those that had no verdict.
@@ -51,6 +54,7 @@ impl Estimator {
             true => count * LEAST_DENSITY,
         };
         let (episodes, failures) = (self.judged, self.failures);
+        let worth = if failures < FEW_FAILURES { worth.min(count) } else { worth };
         (episodes > 0).then(|| Estimate {
             rate: Rate::wilson(probability, worth),
             episodes,

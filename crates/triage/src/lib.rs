@@ -9,6 +9,6 @@ pub mod rules;
 mod shrink;
 
 pub use duel::{Duel, Verdicts};
-pub use estimate::{Estimate, Estimator};
+pub use estimate::{Estimate, Estimator, FEW_FAILURES};
 pub use importance::Importance;
 pub use shrink::{Shrinker, complexity};

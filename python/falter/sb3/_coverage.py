@@ -5,10 +5,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.preprocessing import preprocess_obs
-from stable_baselines3.common.vec_env import sync_envs_normalization
+from stable_baselines3.common.vec_env import (
+    VecNormalize,
+    sync_envs_normalization,
+    unwrap_vec_normalize,
+)
 
 from falter._hooks import Hooks
 from falter.coverage import Tracker
@@ -35,13 +40,27 @@ class CoverageCallback(BaseCallback):  # type: ignore[misc]
         super().__init__()
         if eval_freq < 1 or n_eval_episodes < 1:
             raise InputError("`eval_freq` and `n_eval_episodes` must be at least 1")
+        if {"layers", "actions"} & set(options):
+            raise InputError(
+                "the callback finds `layers` and `actions` itself; to choose them, use a Tracker"
+            )
         self._eval_env, self._eval_freq, self._eval_episodes = eval_env, eval_freq, n_eval_episodes
         self.training, self.testing = Tracker(**options), Tracker(**options)
         self._observations: list[Any] = []
         self._activations: list[list[Any]] = []
         self._uncounted = 0
 
+    def calibrate(self) -> None:
+        """Makes the training steps so far the reference of both trackers, which start afresh."""
+        self.training.calibrate()
+        self.testing = copy.deepcopy(self.training)
+
     def _init_callback(self) -> None:
+        if self._eval_env is not None:
+            self._eval_env = self.model._wrap_env(self._eval_env, monitor_wrapper=False)
+            is_normalised = self.model.get_vec_normalize_env() is not None
+            if is_normalised and unwrap_vec_normalize(self._eval_env) is None:
+                self._eval_env = VecNormalize(self._eval_env, training=False, norm_reward=False)
         # A twin that shares the weights is read, so the model's own passes stay as they are.
         network = torch.nn.Sequential(*_acting_parts(self.model.policy))
         shared = {id(tensor): tensor for tensor in (*network.parameters(), *network.buffers())}
@@ -49,10 +68,12 @@ class CoverageCallback(BaseCallback):  # type: ignore[misc]
         self._extractor, self._device = twin[0], self.model.device
         self._features: list[Any] = []
         if list(self._extractor.parameters()):
-            Hooks(self._extractor, None, self._features.extend)
+            Hooks(self._extractor, None, self._features.extend, ends_in_actions=False)
         # The rest is a plain chain. Hooks on it would cost more than its products.
         chain = [part for part in twin[1:].modules() if not list(part.children())]
         self._chain = [part for part in chain if not isinstance(part, torch.nn.Sequential)]
+        while not isinstance(self._chain[-1], torch.nn.Linear):
+            self._chain.pop()
 
     def _on_step(self) -> bool:
         seen = self.model._last_obs
@@ -93,7 +114,10 @@ class CoverageCallback(BaseCallback):  # type: ignore[misc]
             )
             for part in self._chain:
                 flow = part.forward(flow)
-                layers[len(layers) - (not isinstance(part, torch.nn.Linear)) :] = [flow]
+                if isinstance(part, torch.nn.Linear):
+                    layers.append(flow)
+                elif layers:
+                    layers[-1] = flow
         self._activations.append([*map(torch.from_numpy, self._features), *layers])
         self._features.clear()
         self._uncounted += flow.shape[0]
@@ -102,7 +126,8 @@ class CoverageCallback(BaseCallback):  # type: ignore[misc]
         """Logs NC and NLC as means over these steps, and the others over all steps so far."""
         if not self._activations:
             return
-        steps = tracker.update([torch.cat(layer) for layer in zip(*self._activations, strict=True)])
+        layers = [torch.cat(layer) for layer in zip(*self._activations, strict=True)]
+        steps = tracker.update(layers, _actions(layers[-1], self.model.action_space))
         self._activations.clear()
         self._uncounted, values = 0, tracker.summary()
         if (valid := ~np.isnan(steps["nc"])).any():
@@ -140,6 +165,16 @@ class CoverageCallback(BaseCallback):  # type: ignore[misc]
         self._count(self.testing, "test")
         self.logger.record("coverage/test/mean_return", float(mean_return))
         self.logger.dump(self.num_timesteps)
+
+
+def _actions(outputs: Any, space: Any) -> Any:
+    """What the output layer chooses, or the outputs themselves where only their signs count."""
+    if isinstance(space, spaces.Discrete):
+        # QR-DQN has a value for each quantile of each action.
+        return outputs.reshape(len(outputs), -1, int(space.n)).mean(1).argmax(1)
+    if isinstance(space, spaces.MultiDiscrete):
+        return torch.stack([part.argmax(1) for part in outputs.split(space.nvec.tolist(), 1)], 1)
+    return outputs
 
 
 def _acting_parts(policy: Any) -> list[Any]:

@@ -124,7 +124,11 @@ fn position(options: &[Value], value: &Value) -> Result<usize> {
     let means = |option: &Value| match (option, value) {
         (Value::Number(number), _) => text::number(value).ok() == number.as_f64(),
         (Value::Bool(flag), _) => text::truth(value) == Some(*flag),
-        (Value::String(word), Value::String(cell)) => text::fold(word) == text::fold(cell),
+        // A table's reader takes "1,5" for a number with a decimal comma.
+        (Value::String(word), Value::String(cell)) => {
+            text::fold(word) == text::fold(cell)
+                || (word.replace(',', ".") == *cell && cell.parse::<f64>().is_ok())
+        }
         (_, Value::String(cell)) => serde_json::from_str::<Value>(cell).is_ok_and(|v| v == *option),
         _ => false,
     };

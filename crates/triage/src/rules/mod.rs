@@ -73,9 +73,14 @@ fn both(a: &Cover, b: &Cover, join: fn(u64, u64) -> u64) -> Cover {
     [0, 1].map(|side| a[side].iter().zip(&b[side]).map(|(&a, &b)| join(a, b)).collect())
 }
 
+fn better(a: Draft, b: Draft) -> Draft {
+    if b.worth > a.worth { b } else { a }
+}
+
 impl Search {
     /// What a rule adds to those that leave `open` uncovered. The rule is `cover` and `more`.
-    fn worth(&self, [cover, more, open]: [&Cover; 3], conditions: usize) -> f64 {
+    /// It pays the share `charge` of the price of its breadth.
+    fn worth(&self, [cover, more, open]: [&Cover; 3], conditions: usize, charge: f64) -> f64 {
         let shares = |side: usize| {
             let (mut all, mut new) = (0, 0);
             falter_nn::vectorised(
@@ -92,8 +97,8 @@ impl Search {
         };
         let ((failures, new_failures), (mass, new_mass)) = (shares(0), shares(1));
         new_failures
-            - self.price * new_mass
-            - (self.least_lift * mass - failures).max(0.0)
+            - charge * self.price * new_mass
+            - (charge * self.least_lift * mass - failures).max(0.0)
             - self.condition_price * conditions as f64
     }
 
@@ -101,17 +106,27 @@ impl Search {
         let open = others
             .iter()
             .fold(self.everything.clone(), |open, rule| both(&open, &rule.cover, |a, b| a & !b));
+        // At the full price, a beam fills with narrow drafts before a broad one has its conditions.
+        // So a second beam pays more of the price with each condition.
+        let rising = |length: usize| (length as f64 / (MAX_CONDITIONS - 1) as f64).min(1.0);
+        let found = [self.beam_search(&open, |_| 1.0), self.beam_search(&open, rising)];
+        found.into_iter().flatten().reduce(better)
+    }
+
+    fn beam_search(&self, open: &Cover, charge_at: impl Fn(usize) -> f64) -> Option<Draft> {
         let mut beam =
             vec![Draft { candidates: Vec::new(), cover: self.everything.clone(), worth: 0.0 }];
         let mut best: Option<Draft> = None;
         for length in 1..=MAX_CONDITIONS {
+            let charge = charge_at(length);
             let steps = (0..beam.len() * self.candidates.len()).into_par_iter().map(|number| {
                 let (draft, candidate) =
                     (number / self.candidates.len(), number % self.candidates.len());
                 (
                     self.worth(
-                        [&beam[draft].cover, &self.candidates[candidate].cover, &open],
+                        [&beam[draft].cover, &self.candidates[candidate].cover, open],
                         length,
+                        charge,
                     ),
                     draft,
                     candidate,
@@ -129,24 +144,25 @@ impl Search {
                 if idea.windows(2).all(|pair| pair[0] != pair[1]) && !ideas.contains(&idea) {
                     let cover =
                         both(&beam[draft].cover, &self.candidates[candidate].cover, |a, b| a & b);
-                    next.push(self.polished(Draft { candidates, cover, worth }, &open));
+                    next.push(self.polished(Draft { candidates, cover, worth }, open, charge));
                     ideas.push(idea);
                 }
                 if next.len() == BEAM {
                     break;
                 }
             }
-            best = best
-                .into_iter()
-                .chain(next.iter().cloned())
-                .reduce(|a, b| if b.worth > a.worth { b } else { a });
+            let in_full = |draft: &Draft| Draft {
+                worth: self.worth([&draft.cover, &draft.cover, open], length, 1.0),
+                ..draft.clone()
+            };
+            best = best.into_iter().chain(next.iter().map(in_full)).reduce(better);
             beam = next;
         }
         best
     }
 
     /// Moves each threshold to its best place, given the other conditions.
-    fn polished(&self, mut draft: Draft, open: &Cover) -> Draft {
+    fn polished(&self, mut draft: Draft, open: &Cover, charge: f64) -> Draft {
         for place in 0..draft.candidates.len() {
             let others = draft.candidates.iter().enumerate().filter(|(other, _)| *other != place);
             let rest = others.fold(self.everything.clone(), |cover, (_, &one)| {
@@ -156,7 +172,8 @@ impl Search {
             for (number, candidate) in
                 self.candidates.iter().enumerate().filter(|(_, one)| one.idea() == idea)
             {
-                let worth = self.worth([&rest, &candidate.cover, open], draft.candidates.len());
+                let worth =
+                    self.worth([&rest, &candidate.cover, open], draft.candidates.len(), charge);
                 if worth > draft.worth {
                     (draft.candidates[place], draft.worth) = (number, worth);
                     draft.cover = both(&rest, &candidate.cover, |a, b| a & b);
@@ -208,9 +225,8 @@ pub fn learn(Evidence { columns, failures, background, base_rate }: &Evidence) -
         let open = rules
             .iter()
             .fold(search.everything.clone(), |open, rule| both(&open, &rule.cover, |a, b| a & !b));
-        let to_beat = search.worth([&old.cover, &old.cover, &open], old.candidates.len());
-        let better = search.best_rule(&rules).filter(|new| new.worth > to_beat);
-        rules.push(better.unwrap_or(old));
+        let to_beat = search.worth([&old.cover, &old.cover, &open], old.candidates.len(), 1.0);
+        rules.push(search.best_rule(&rules).filter(|new| new.worth > to_beat).unwrap_or(old));
     }
     let finished = |draft: &Draft| {
         let mut conditions: Vec<_> =
