@@ -94,8 +94,13 @@ def peers() -> dict[str, float]:
 
 
 def blas_limit() -> float:
+    """The faster of NumPy's and PyTorch's, since either has a poor kernel for some processors."""
+    import torch
+
     left, right = (np.random.default_rng(0).random((rows, 256), np.float32) for rows in (512, 256))
-    best = min(timeit.repeat(lambda: left @ right, number=1, repeat=1000))
+    tensors = torch.from_numpy(left), torch.from_numpy(right)
+    products = (lambda: left @ right, lambda: torch.mm(*tensors))
+    best = min(min(timeit.repeat(product, number=1, repeat=300)) for product in products)
     return 512 * 256 * 256 / best / MULTIPLY_ADDS
 
 
