@@ -12,7 +12,7 @@ use crate::origin::{self, Origin};
 use crate::{Host, Settings, Summary};
 use campaign::Campaign;
 use checks::Checks;
-use falter_core::{Error, Purpose, Result, Trial, episode_seed, refuse};
+use falter_core::{Error, Purpose, Result, Trial, refuse};
 use falter_store::{GivenScenario, Reader, Reservation, Tally, Writer};
 use serde_json::json;
 use std::collections::HashSet;
@@ -150,11 +150,9 @@ impl Task {
         if !stored.is_empty() {
             return Ok(stored);
         }
-        let trial = |(GivenScenario { scenario, seed }, index)| {
-            let seed = Option::unwrap_or_else(seed, || {
-                space.seed_or(&scenario, episode_seed(run_seed, index))
-            });
-            Trial::new(scenario, seed, Purpose::Given)
+        let trial = |(GivenScenario { scenario, seed }, index)| match seed {
+            Some(seed) => Trial::new(scenario, seed, Purpose::Given),
+            None => space.trial(scenario, run_seed, index, Purpose::Given),
         };
         let given = falter_store::read_scenarios(path, space, &mut inputs.warnings)?;
         let mut trials: Vec<Trial> = given.into_iter().zip(0..).map(trial).collect();

@@ -102,10 +102,14 @@ impl Search {
             - self.condition_price * conditions as f64
     }
 
-    fn best_rule(&self, others: &[Draft]) -> Option<Draft> {
-        let open = others
+    fn left_open(&self, rules: &[Draft]) -> Cover {
+        rules
             .iter()
-            .fold(self.everything.clone(), |open, rule| both(&open, &rule.cover, |a, b| a & !b));
+            .fold(self.everything.clone(), |open, rule| both(&open, &rule.cover, |a, b| a & !b))
+    }
+
+    fn best_rule(&self, others: &[Draft]) -> Option<Draft> {
+        let open = self.left_open(others);
         // At the full price, a beam fills with narrow drafts before a broad one has its conditions.
         // So a second beam pays more of the price with each condition.
         let rising = |length: usize| (length as f64 / (MAX_CONDITIONS - 1) as f64).min(1.0);
@@ -222,9 +226,7 @@ pub fn learn(Evidence { columns, failures, background, base_rate }: &Evidence) -
     }
     for _ in 0..if rules.len() > 1 { rules.len() } else { 0 } {
         let old = rules.remove(0);
-        let open = rules
-            .iter()
-            .fold(search.everything.clone(), |open, rule| both(&open, &rule.cover, |a, b| a & !b));
+        let open = search.left_open(&rules);
         let to_beat = search.worth([&old.cover, &old.cover, &open], old.candidates.len(), 1.0);
         rules.push(search.best_rule(&rules).filter(|new| new.worth > to_beat).unwrap_or(old));
     }
