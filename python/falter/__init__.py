@@ -9,8 +9,18 @@ from falter.checking import Check, Finding, check_trainer, declare
 from falter.episode import Episode
 from falter.errors import BrokenError, FalterError, InputError
 from falter.fields import Angle, Choice, Field, Integer, Real, Seed, Subset, Vector
-from falter.research import Findings, fit_surrogate, study, tune_surrogate
-from falter.result import Record, Result
+from falter.findings import (
+    Explanation,
+    Findings,
+    Replay,
+    ReplayedCase,
+    SavedSuite,
+    Study,
+    SurrogateFit,
+    SurrogateTuning,
+)
+from falter.research import fit_surrogate, study, tune_surrogate
+from falter.result import ComparisonResult, CoverageResult, Record, Result, RiskResult
 from falter.strategies import Search
 from falter.triage import compare, explain, mark_avoidable, replay, risk, save_suite, shrink
 
@@ -23,7 +33,10 @@ __all__ = [
     "BrokenError",
     "Check",
     "Choice",
+    "ComparisonResult",
+    "CoverageResult",
     "Episode",
+    "Explanation",
     "FalterError",
     "Field",
     "Finding",
@@ -33,10 +46,17 @@ __all__ = [
     "Real",
     "Record",
     "RecordScenarios",
+    "Replay",
+    "ReplayedCase",
     "Result",
+    "RiskResult",
+    "SavedSuite",
     "Search",
     "Seed",
+    "Study",
     "Subset",
+    "SurrogateFit",
+    "SurrogateTuning",
     "Task",
     "Vector",
     "__version__",
@@ -62,7 +82,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    # Importing Gymnasium takes longer than many native commands.
+    # These are imported on first use, as Gymnasium takes longer to import than many commands run.
     if module := {"RecordScenarios": "recording", "Task": "tasks", "plant": "tasks"}.get(name):
         return getattr(importlib.import_module(f"falter.{module}"), name)
     if name == "coverage":

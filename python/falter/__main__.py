@@ -4,7 +4,7 @@ import os
 import sys
 
 from falter import _native
-from falter._host import Host
+from falter._bridge.host import Host
 
 
 def main() -> int:

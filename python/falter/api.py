@@ -1,37 +1,46 @@
 """Hunts and runs from Python."""
 
+# The functions here are signatures, and `implemented_by` gives them their bodies.
+# mypy: disable-error-code="empty-body"
+
 import os
-import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
-from typing_extensions import Unpack
-
-from falter import _native
-from falter._arguments import prepare
+from falter import _commands
+from falter._support.keywords import implemented_by
 from falter.episode import Episode
 from falter.fields import Field
-from falter.findings import Findings, request
-from falter.result import Result
+from falter.findings import Findings
+from falter.result import CoverageResult, Record, Result
 from falter.strategies import Search
 
 File = str | os.PathLike[str]
-Rows = File | Iterable[Mapping[str, Any]]
+Rows = File | Iterable[Mapping[str, Any] | Record]
+Space = Mapping[str, Field | Mapping[str, Any]]
+Constraint = str | Callable[[dict[str, Any]], bool]
+Constraints = Constraint | Sequence[Constraint]
+Apply = Callable[[Any, dict[str, Any]], None] | str
+Failure = Callable[[Episode], bool] | Mapping[str, Any]
+Margin = Callable[[Episode], float] | str
+Kind = Callable[[Episode], Any] | str | Sequence[str]
+Strategy = str | Callable[[Search], Any]
+Trajectories = Literal["none", "kinds", "failures", "all"]
 
-DEFAULT_BUDGET = 1000
+DEFAULT_BUDGET = _commands.DEFAULT_BUDGET
 
 
 class Options(TypedDict, total=False):
-    """What `hunt` and `run` share. Each but the functions is also a flag or a TOML table."""
+    """Keywords that `hunt` and `run` share, for a dict that is passed to either as `**options`."""
 
-    space: Mapping[str, Field | Mapping[str, Any]]
-    constraints: Sequence[str | Callable[[dict[str, Any]], bool]]
+    space: Space
+    constraints: Constraints
     constructor: Mapping[str, Any]
-    apply: Callable[[Any, dict[str, Any]], None] | str
-    failure: Callable[[Episode], bool] | Mapping[str, Any]
-    margin: Callable[[Episode], float] | str
-    kind: Callable[[Episode], Any] | str | Sequence[str]
+    apply: Apply
+    failure: Failure
+    margin: Margin
+    kind: Kind
     config: File
     seed: int
     repeats: int
@@ -43,7 +52,7 @@ class Options(TypedDict, total=False):
     episode_timeout: float
     max_steps: int
     no_checks: bool
-    trajectories: Literal["none", "kinds", "failures", "all"]
+    trajectories: Trajectories
     stochastic: bool
     vecnormalize: File
     no_normalize: bool
@@ -52,82 +61,151 @@ class Options(TypedDict, total=False):
     rescale_actions: bool
 
 
+@implemented_by(_commands.hunt)
 def hunt(
     env: Any = None,
     agent: Any = None,
     budget: int | None = None,
     *,
     time: float | None = None,
+    space: Space | None = None,
+    constraints: Constraints | None = None,
+    constructor: Mapping[str, Any] | None = None,
+    apply: Apply | None = None,
+    failure: Failure | None = None,
+    margin: Margin | None = None,
+    kind: Kind | None = None,
+    max_steps: int | None = None,
+    episode_timeout: float | None = None,
+    stochastic: bool | None = None,
+    vecnormalize: File | None = None,
+    no_normalize: bool | None = None,
+    wrapped: bool | None = None,
+    observation_keys: Sequence[str] | None = None,
+    rescale_actions: bool | None = None,
     history: Rows | None = None,
-    strategy: str | Callable[[Search], Any] | None = None,
+    strategy: Strategy | None = None,
     surrogate: Any = None,
     batch: int | None = None,
     min_progress: float | None = None,
     seed_progress: float | None = None,
     predictions: int | None = None,
-    **options: Unpack[Options],
+    repeats: int | None = None,
+    out: File | None = None,
+    resume: bool | None = None,
+    trajectories: Trajectories | None = None,
+    no_checks: bool | None = None,
+    fail_on_failure: bool | None = None,
+    config: File | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
 ) -> Result:
-    """Search for as many different failures as `budget` episodes, or `time` seconds, allow.
-
-    `env` is a name as on the command line, a function that makes an environment, or an
-    environment. `agent` is a file, a Stable-Baselines3 model, an object with `act` or
-    `predict`, or a function from a batch of observations to their actions. `strategy` is a name
-    or a factory, and `surrogate` a name, a saved surrogate's path or a scikit-learn classifier.
-    """
-    if budget is None and time is None and "config" not in options:
-        budget = DEFAULT_BUDGET
-    search: dict[str, Any] = {
-        "history": history,
-        "strategy": strategy,
-        "surrogate": surrogate,
-        "batch": batch,
-    }
-    search |= {
-        "min_progress": min_progress,
-        "seed_progress": seed_progress,
-        "predictions": predictions,
-    }
-    return _execute(True, dict(options, env=env, agent=agent, budget=budget, time=time, **search))
+    """Search for as many different failures as `budget` episodes, or `time` seconds, allow."""
 
 
+@implemented_by(_commands.run)
 def run(
     env: Any = None,
     agent: Any = None,
     *,
     scenarios: Rows | None = None,
     random: int | None = None,
-    **options: Unpack[Options],
+    space: Space | None = None,
+    constraints: Constraints | None = None,
+    constructor: Mapping[str, Any] | None = None,
+    apply: Apply | None = None,
+    failure: Failure | None = None,
+    margin: Margin | None = None,
+    kind: Kind | None = None,
+    max_steps: int | None = None,
+    episode_timeout: float | None = None,
+    stochastic: bool | None = None,
+    vecnormalize: File | None = None,
+    no_normalize: bool | None = None,
+    wrapped: bool | None = None,
+    observation_keys: Sequence[str] | None = None,
+    rescale_actions: bool | None = None,
+    repeats: int | None = None,
+    out: File | None = None,
+    resume: bool | None = None,
+    trajectories: Trajectories | None = None,
+    no_checks: bool | None = None,
+    fail_on_failure: bool | None = None,
+    config: File | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
 ) -> Result:
-    """Run the given `scenarios`, or a number of `random` ones. The rest is as in `hunt`."""
-    return _execute(False, dict(options, env=env, agent=agent, scenarios=scenarios, random=random))
+    """Run the given `scenarios`, or a number of `random` ones."""
 
 
+@implemented_by(_commands.measure_coverage)
 def measure_coverage(
     env: Any = None,
     agent: Any = None,
     *,
     scenarios: Rows | None = None,
     random: int | None = None,
-    **options: Any,
-) -> Result:
-    """`run`, with the coverage in its `summary`. Each flag of `falter coverage` is an argument."""
-    arguments = dict(options, env=env, agent=agent, scenarios=scenarios, random=random)
-    return Result(request("coverage", arguments).out, arguments)
+    criteria: Sequence[str] | None = None,
+    per_step: bool | None = None,
+    reference: int | None = None,
+    threshold: float | None = None,
+    scaled_threshold: float | None = None,
+    dormant_threshold: float | None = None,
+    sections: int | None = None,
+    top_k: int | None = None,
+    surprise_sample: int | None = None,
+    space: Space | None = None,
+    constraints: Constraints | None = None,
+    constructor: Mapping[str, Any] | None = None,
+    apply: Apply | None = None,
+    failure: Failure | None = None,
+    margin: Margin | None = None,
+    kind: Kind | None = None,
+    max_steps: int | None = None,
+    episode_timeout: float | None = None,
+    stochastic: bool | None = None,
+    vecnormalize: File | None = None,
+    no_normalize: bool | None = None,
+    wrapped: bool | None = None,
+    observation_keys: Sequence[str] | None = None,
+    rescale_actions: bool | None = None,
+    repeats: int | None = None,
+    out: File | None = None,
+    resume: bool | None = None,
+    trajectories: Trajectories | None = None,
+    no_checks: bool | None = None,
+    fail_on_failure: bool | None = None,
+    config: File | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+) -> CoverageResult:
+    """Run scenarios, and measure what they exercise of the agent's neurons."""
 
 
-def resume(folder: File, **options: Any) -> Result | Findings:
-    """Finish what was stopped. If that had Python objects, repeat its call with `resume=True`."""
-    with tempfile.TemporaryDirectory(prefix="falter-") as scratch:
-        settings, _, host = prepare(options, Path(scratch))
-        findings = Findings(*_native.resume(Path(folder), settings, host))
-    return Result(folder) if "kinds" in findings else findings
+@implemented_by(_commands.resume)
+def resume(
+    folder: File,
+    *,
+    agent: Any = None,
+    episode_timeout: float | None = None,
+    threads: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+) -> Result | Findings:
+    """Finish what was stopped. If that had Python objects, repeat its call with `resume=True`.
+
+    Args:
+        folder: The folder of the run or the study.
+        agent: Where the agent's file is now, if it has moved.
+    """
 
 
 def load(folder: File) -> Result:
     """Open a stored run. No user code is imported."""
-    return Result(folder)
-
-
-def _execute(is_hunt: bool, arguments: dict[str, Any]) -> Result:
-    with tempfile.TemporaryDirectory(prefix="falter-") as scratch:
-        return Result(_native.execute(is_hunt, *prepare(arguments, Path(scratch))), arguments)
+    return _commands.load(Path(folder))

@@ -1,23 +1,25 @@
 """Checks of training code, from Python."""
 
-import json
+# The functions here are signatures, and `implemented_by` gives them their bodies.
+# mypy: disable-error-code="empty-body"
+
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar
 
-from typing_extensions import Unpack
-
 from falter import _native
-from falter._host import Host
-from falter._plain import name_of, to_json
+from falter._bridge.host import Host
+from falter._support.conversion import name_of, to_plain
+from falter._support.keywords import implemented_by
+from falter.api import File
 
 Train = TypeVar("Train", bound=Callable[..., Any])
 
 
 class Declarations(TypedDict, total=False):
-    """What a trainer may say of itself. `docs/trainers.md` has each one's meaning."""
+    """The keywords of `declare`, for a dict that is passed to it as `**declarations`."""
 
     steps: int
     quick_steps: int
@@ -33,7 +35,7 @@ class Declarations(TypedDict, total=False):
 
 
 class CheckOptions(TypedDict, total=False):
-    """Each is also a flag of `falter check-trainer`."""
+    """The keywords of `check_trainer`, for a dict that is passed to it as `**options`."""
 
     config: str | os.PathLike[str]
     oracle: Literal["probes", "lpea"]
@@ -76,8 +78,7 @@ class Check:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.out = Path(folder)
         self.report = self.out / "report.html"
-        described, self._findings = _native.stored_check(self.out)
-        self.summary: dict[str, Any] = json.loads(described)
+        self.summary, self._text = _native.stored_check(self.out)
         self.verdict: Literal["pass", "fail", "inconclusive"] = self.summary["verdict"]
         self.probes = {probe["name"]: Finding(**probe) for probe in self.summary["probes"]}
         self.plants: list[dict[str, Any]] = self.summary["plants"]
@@ -86,12 +87,10 @@ class Check:
         return self.verdict == "pass"
 
     def __repr__(self) -> str:
-        return self._findings
+        return self._text
 
 
-def declare(**declarations: Unpack[Declarations]) -> Callable[[Train], Train]:
-    """Decorates a `train(task)` function with what it says of itself."""
-
+def _declare(declarations: dict[str, Any]) -> Callable[[Train], Train]:
     def attach(train: Train) -> Train:
         vars(train)["declared"] = {**getattr(train, "declared", {}), **declarations}
         return train
@@ -99,17 +98,60 @@ def declare(**declarations: Unpack[Declarations]) -> Callable[[Train], Train]:
     return attach
 
 
-def check_trainer(trainer: Any = None, **options: Unpack[CheckOptions]) -> Check:
-    """Train on tasks with known answers, and say whether the training code is correct.
-
-    `trainer` is a `train(task)` function, a Stable-Baselines3 algorithm or a subclass of one, or a
-    name as on the command line.
-    """
-    settings: dict[str, Any] = dict(options, trainer=trainer)
+def _check_trainer(settings: dict[str, Any]) -> Check:
     objects = {}
-    if callable(trainer):
-        objects["trainer"] = trainer
-        settings["trainer"] = name_of(trainer)
+    if callable(settings.get("trainer")):
+        objects["trainer"] = settings["trainer"]
+        settings["trainer"] = name_of(settings["trainer"])
     config = settings.pop("config", None)
-    stated = to_json({k: v for k, v in settings.items() if v is not None}, "the arguments")
+    stated = to_plain(settings, "the arguments")
     return Check(_native.check_trainer(stated, config and Path(config), Host(objects)))
+
+
+@implemented_by(_declare)
+def declare(
+    *,
+    steps: int | None = None,
+    quick_steps: int | None = None,
+    published_steps: int | None = None,
+    gae_lambda: float | None = None,
+    reward_scale: float | None = None,
+    entropy: float | Literal["auto"] | None = None,
+    clip_range: float | None = None,
+    normalizes_advantages: bool | None = None,
+    target_noise: float | None = None,
+    target_noise_clip: float | None = None,
+    waive: Sequence[str] | None = None,
+) -> Callable[[Train], Train]:
+    """Decorates a `train(task)` function with what it says of itself.
+
+    Args:
+        steps: The steps that it needs on a probe; 6,144 if undeclared.
+    """
+
+
+@implemented_by(_check_trainer)
+def check_trainer(
+    trainer: Any = None,
+    *,
+    oracle: Literal["probes", "lpea"] | None = None,
+    probes: Sequence[str] | None = None,
+    waive: Sequence[str] | None = None,
+    steps: int | None = None,
+    timeout: float | None = None,
+    effort: Literal["quick", "published"] | None = None,
+    plants: int | None = None,
+    states: int | None = None,
+    inputs: int | None = None,
+    continuous_time: bool | None = None,
+    reward: Literal["level", "fall"] | None = None,
+    step_threshold: float | None = None,
+    plant_threshold: float | None = None,
+    all_plants: bool | None = None,
+    config: File | None = None,
+    seed: int | None = None,
+    out: File | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+) -> Check:
+    """Train on tasks with known answers, and say whether the training code is correct."""

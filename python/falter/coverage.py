@@ -1,6 +1,5 @@
 """Neuron coverage of any PyTorch module, or of NumPy activations."""
 
-import json
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,20 +8,20 @@ import numpy as np
 from typing_extensions import Self
 
 from falter import _native
-from falter._hooks import Hooks
-from falter._plain import to_json
+from falter._agents.layers import LayerReader
+from falter._support.conversion import to_plain
+from falter._support.keywords import checked_keywords
 from falter.errors import InputError
 
 
 class Tracker:
     """Counts what the steps that it sees exercise, in memory that does not grow with them.
 
-    Given a `module`, it sees each of its forward passes until it is closed. `layers` names the
-    submodules to read, in place of every dense or convolutional one. For LSA and DSA, `actions`
-    turns the last layer's outputs into actions. With no module, call `update`.
-    `criteria` and the thresholds are as in `falter coverage`.
+    Given a `module`, it sees each of its forward passes until it is closed. With none, call
+    `update`.
     """
 
+    @checked_keywords
     def __init__(
         self,
         module: Any = None,
@@ -30,18 +29,40 @@ class Tracker:
         layers: str | Sequence[str] | None = None,
         actions: Callable[[Any], Any] | None = None,
         criteria: str | Sequence[str] = ("dormant",),
-        **thresholds: float,
+        threshold: float | None = None,
+        scaled_threshold: float | None = None,
+        dormant_threshold: float | None = None,
+        sections: int | None = None,
+        top_k: int | None = None,
+        surprise_sample: int | None = None,
     ) -> None:
+        """Starts with no steps.
+
+        Args:
+            module: The PyTorch module to watch.
+            layers: The submodules to read, in place of every dense or convolutional one.
+            actions: Turns the last layer's outputs into actions, for LSA and DSA.
+        """
+        thresholds = {
+            "threshold": threshold,
+            "scaled_threshold": scaled_threshold,
+            "dormant_threshold": dormant_threshold,
+            "sections": sections,
+            "top_k": top_k,
+            "surprise_sample": surprise_sample,
+        }
+        stated = {name: value for name, value in thresholds.items() if value is not None}
         self._criteria = criteria.split(",") if isinstance(criteria, str) else list(criteria)
-        self._thresholds = to_json(thresholds, "the thresholds")
+        self._thresholds = to_plain(stated, "the thresholds")
         self._needs_reference = self._begin([1]).lacks_reference()
         self._state: _native.Coverage | None = None
         self._names: list[str] = []
         self._has_warned = False
         self.last: dict[str, Any] = {}
         """What the last `update` returned."""
-        self._actions, names = actions, [layers] if isinstance(layers, str) else layers
-        self._hooks = None if module is None else Hooks(module, names, self.update)
+        self._actions = actions
+        names = [layers] if isinstance(layers, str) else layers
+        self._hooks = None if module is None else LayerReader(module, names, self.update)
 
     def _begin(self, widths: Sequence[int]) -> _native.Coverage:
         return _native.Coverage(widths, self._criteria, self._thresholds)
@@ -89,7 +110,8 @@ class Tracker:
         """Makes the steps so far the reference of the criteria that need one, and starts afresh."""
         if self._needs_reference and not self._seen().lacks_reference():
             raise InputError("the tracker already has its reference; reset() starts afresh with it")
-        self._state, self._names = self._seen().calibrated(), []
+        self._state = self._seen().calibrated()
+        self._names = []
 
     def reset(self) -> None:
         """Starts afresh, with the same reference."""
@@ -103,7 +125,7 @@ class Tracker:
 
     def summary(self) -> dict[str, Any]:
         """`steps`, `invalid_steps`, `nc`, `cnc`, `nlc`, `cnlc` and each criterion, so far."""
-        scores: dict[str, Any] = json.loads(self._seen().scores())
+        scores = self._seen().scores()
         if self._seen().lacks_reference():
             message = "some criteria need a reference; call calibrate() after the reference steps"
             warnings.warn(message, RuntimeWarning, stacklevel=2)

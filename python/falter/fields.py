@@ -1,10 +1,10 @@
 """The fields of a scenario space. Each is one line of `[space]` in `falter.toml`."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, TypedDict
 
-from typing_extensions import Unpack
+from falter._support.keywords import implemented_by
 
 Via = Literal["options", "constructor", "attribute", "state", "function"]
 Distribution = Literal["uniform", "log-uniform", "normal", "triangular"]
@@ -32,36 +32,85 @@ class Field:
         return f"{type(self).__name__}({', '.join(stated)})"
 
 
+def _declaring(**fixed: str) -> Callable[[dict[str, Any]], None]:
+    """The body of a constructor whose arguments, with `fixed`, are the field's declaration."""
+    return lambda arguments: Field.__init__(arguments.pop("self"), **fixed, **arguments)
+
+
 class Real(Field):
     """A number from `low` to `high`."""
 
-    def __init__(self, low: float, high: float, **options: Unpack[NumberOptions]) -> None:
-        super().__init__(low=low, high=high, **options)
+    @implemented_by(_declaring())
+    def __init__(
+        self,
+        low: float,
+        high: float,
+        *,
+        nominal: float | Sequence[float] | None = None,
+        distribution: Distribution | None = None,
+        mean: float | Sequence[float] | None = None,
+        sd: float | Sequence[float] | None = None,
+        decimals: int | None = None,
+        via: Via | None = None,
+    ) -> None:
+        """Declares the field."""
 
 
 class Integer(Field):
     """A whole number from `low` to `high`, both included."""
 
-    def __init__(self, low: int, high: int, **options: Unpack[NumberOptions]) -> None:
-        super().__init__(type="integer", low=low, high=high, **options)
+    @implemented_by(_declaring(type="integer"))
+    def __init__(
+        self,
+        low: int,
+        high: int,
+        *,
+        nominal: float | Sequence[float] | None = None,
+        distribution: Distribution | None = None,
+        mean: float | Sequence[float] | None = None,
+        sd: float | Sequence[float] | None = None,
+        decimals: int | None = None,
+        via: Via | None = None,
+    ) -> None:
+        """Declares the field."""
 
 
 class Angle(Field):
     """A number whose two ends are the same point."""
 
+    @implemented_by(_declaring(type="angle"))
     def __init__(
-        self, low: float = -math.pi, high: float = math.pi, **options: Unpack[NumberOptions]
+        self,
+        low: float = -math.pi,
+        high: float = math.pi,
+        *,
+        nominal: float | Sequence[float] | None = None,
+        distribution: Distribution | None = None,
+        mean: float | Sequence[float] | None = None,
+        sd: float | Sequence[float] | None = None,
+        decimals: int | None = None,
+        via: Via | None = None,
     ) -> None:
-        super().__init__(type="angle", low=low, high=high, **options)
+        """Declares the field."""
 
 
 class Vector(Field):
     """A list of numbers, each with its own bounds."""
 
+    @implemented_by(_declaring())
     def __init__(
-        self, low: Sequence[float], high: Sequence[float], **options: Unpack[NumberOptions]
+        self,
+        low: Sequence[float],
+        high: Sequence[float],
+        *,
+        nominal: float | Sequence[float] | None = None,
+        distribution: Distribution | None = None,
+        mean: float | Sequence[float] | None = None,
+        sd: float | Sequence[float] | None = None,
+        decimals: int | None = None,
+        via: Via | None = None,
     ) -> None:
-        super().__init__(low=low, high=high, **options)
+        """Declares the field."""
 
 
 class Choice(Field):

@@ -10,9 +10,10 @@ from typing import Any, SupportsFloat
 import gymnasium
 import numpy as np
 
-from falter import _delivery, _native
-from falter._plain import to_json
-from falter._player import summarise, verdict
+from falter import _native
+from falter._episodes import delivery
+from falter._episodes.judging import describe_ending, verdict_of
+from falter._support.conversion import to_plain
 from falter.episode import Episode
 from falter.errors import InputError
 from falter.fields import Field
@@ -51,9 +52,9 @@ class RecordScenarios(gymnasium.Wrapper[Any, Any, Any, Any]):
             "constraints": constraints,
             "failure": table,
         }
-        settings = to_json(stated, "the arguments")
+        settings = to_plain(stated, "the arguments")
         self._rules = _native.Rules(settings)
-        declared = {} if scenario else json.loads(settings)["space"]
+        declared = {} if scenario else settings["space"]
         self._routes = {
             name: "seed" if field.get("type") == "seed" else field.get("via", "options")
             for name, field in declared.items()
@@ -63,7 +64,9 @@ class RecordScenarios(gymnasium.Wrapper[Any, Any, Any, Any]):
                 raise InputError(
                     f"a wrapper cannot set `{name}` via {via}; pass `scenario` to read it"
                 )
-        self._path, self._scenario, self._total_steps = Path(path), scenario, total_steps
+        self._path = Path(path)
+        self._scenario = scenario
+        self._total_steps = total_steps
         self._failure = failure if callable(failure) else None
         self._draws = np.random.default_rng()
         self._steps_taken = 0
@@ -76,40 +79,43 @@ class RecordScenarios(gymnasium.Wrapper[Any, Any, Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
             self._draws = np.random.default_rng(seed)
-        draw, routes = int(self._draws.integers(2**31)), self._routes
-        scenario = json.loads(self._rules.sample(draw)) if routes else copy.deepcopy(options or {})
-        if drawn := _delivery.routed(scenario, routes, "options"):
-            options = _delivery.nested(drawn, options or {})
+        draw = int(self._draws.integers(2**31))
+        routes = self._routes
+        scenario = self._rules.sample(draw) if routes else copy.deepcopy(options or {})
+        if drawn := delivery.routed(scenario, routes, "options"):
+            options = delivery.nested(drawn, options or {})
         if not scenario and self._scenario is None:
             seed = draw if seed is None else seed
             scenario = {"seed": seed}
-        seed = next(iter(_delivery.routed(scenario, routes, "seed").values()), seed)
-        _delivery.set_attributes(self.env, _delivery.routed(scenario, routes, "attribute"))
-        seen, info = self.env.reset(seed=seed, options=options)
-        seen = _delivery.set_state(self.env, _delivery.routed(scenario, routes, "state"), seen)
+        seed = next(iter(delivery.routed(scenario, routes, "seed").values()), seed)
+        delivery.set_attributes(self.env, delivery.routed(scenario, routes, "attribute"))
+        observation, info = self.env.reset(seed=seed, options=options)
+        observation = delivery.set_state(
+            self.env, delivery.routed(scenario, routes, "state"), observation
+        )
         if self._scenario is not None:
-            scenario = json.loads(to_json(self._scenario(self.env), "the scenario"))
-        self._episode = Episode(scenario, seed, observations=[copy.deepcopy(seen)])
-        return seen, info
+            scenario = to_plain(self._scenario(self.env), "the scenario")
+        self._episode = Episode(scenario, seed, observations=[copy.deepcopy(observation)])
+        return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        seen, reward, terminated, truncated, info = self.env.step(action)
+        observation, reward, terminated, truncated, info = self.env.step(action)
         self._steps_taken += 1
         if (episode := self._episode) is not None:
             episode.steps += 1
             episode.total_reward += float(reward)
             if self._failure is not None:
-                episode.add(seen, action, float(reward), info)
+                episode.add(observation, action, float(reward), info)
             if terminated or truncated:
                 episode.end(terminated)
-                self._write(episode, summarise(episode, seen, info))
+                self._write(episode, describe_ending(episode, observation, info))
                 self._episode = None
-        return seen, reward, terminated, truncated, info
+        return observation, reward, terminated, truncated, info
 
     def _write(self, episode: Episode, rollout: dict[str, Any]) -> None:
-        scenario = to_json(episode.scenario, "the scenario")
+        scenario = to_plain(episode.scenario, "the scenario")
         judged = (
-            verdict(self._failure(episode))
+            verdict_of(self._failure(episode))
             if self._failure
             else self._rules.verdict(scenario, rollout)
         )
@@ -126,4 +132,4 @@ class RecordScenarios(gymnasium.Wrapper[Any, Any, Any, Any]):
             line["progress"] = min(100.0, 100 * self._steps_taken / self._total_steps)
         # One unbuffered write in append mode keeps lines from different processes whole.
         with self._path.open("ab", buffering=0) as history:
-            history.write(f"{to_json(line, 'the scenario')}\n".encode())
+            history.write(f"{json.dumps(to_plain(line, 'the scenario'))}\n".encode())

@@ -4,14 +4,14 @@ import html
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from falter import _native
-from falter._arguments import objects_of_test
-from falter._importing import import_extra
+from falter._bridge.arguments import objects_of_test
+from falter._support.importing import import_extra
 
 if TYPE_CHECKING:
     import pandas
@@ -21,7 +21,10 @@ _NOTEBOOK_CARDS = 12
 
 @dataclass(frozen=True)
 class Record:
-    """A stored episode. It has what `falter export` prints, with `return` as `total_reward`."""
+    """A stored episode. It has what `falter export` prints, with `return` as `total_reward`.
+
+    Keys that only some tests export are in `notes`, and are attributes too.
+    """
 
     index: int
     scenario: dict[str, Any]
@@ -41,6 +44,15 @@ class Record:
     error: str | None
     agent: int = 0
     avoidable: bool | None = None
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    if not TYPE_CHECKING:  # Type checkers would otherwise accept any misspelt attribute.
+
+        def __getattr__(self, name: str) -> Any:
+            try:
+                return vars(self)["notes"][name]
+            except KeyError:
+                raise AttributeError(f"this episode has no `{name}`") from None
 
 
 class Result:
@@ -54,8 +66,7 @@ class Result:
     ) -> None:
         self.objects = objects_of_test(arguments or {})
         self.out = Path(folder).absolute()
-        summary, self._findings = _native.stored_summary(self.out)
-        self.summary: dict[str, Any] = json.loads(summary)
+        self.summary, self._text = _native.stored_summary(self.out)
         self.warnings: list[dict[str, str]] = self.summary["warnings"]
 
     def _rows(self, failures_only: bool = False, by_scenario: bool = False) -> list[dict[str, Any]]:
@@ -63,8 +74,11 @@ class Result:
         return [json.loads(line) for line in lines]
 
     def _records(self, failures_only: bool) -> list[Record]:
-        keys = ["return" if key.name == "total_reward" else key.name for key in fields(Record)]
-        return [Record(*(row[key] for key in keys)) for row in self._rows(failures_only)]
+        names = [each.name for each in fields(Record) if each.name != "notes"]
+        keys = ["return" if name == "total_reward" else name for name in names]
+        rows = self._rows(failures_only)
+        # What is left of a row, once the record's own keys are taken out, is its notes.
+        return [Record(*[row.pop(key) for key in keys], notes=row) for row in rows]  # type: ignore[misc]
 
     @cached_property
     def episodes(self) -> list[Record]:
@@ -103,7 +117,7 @@ class Result:
         return _native.write_report(self.out)
 
     def __repr__(self) -> str:
-        return f"{self._findings}\nStored in {self.out}"
+        return f"{self._text}\nStored in {self.out}"
 
     def _repr_html_(self) -> str:
         # A frame keeps the report's styles from the notebook's.
@@ -111,3 +125,85 @@ class Result:
         style = "width: 100%; height: 40rem; border: 0"
         frame = f'<iframe title="falter report" sandbox style="{style}" srcdoc="{page}"></iframe>'
         return f"<pre>{html.escape(repr(self))}</pre>{frame}"
+
+
+class RiskResult(Result):
+    """What `risk` returns."""
+
+    @property
+    def estimate(self) -> float:
+        """The failure probability under the scenario distribution."""
+        return float(self.summary["estimate"])
+
+    @property
+    def low(self) -> float:
+        """The lower end of its 95% interval."""
+        return float(self.summary["low"])
+
+    @property
+    def high(self) -> float:
+        """The upper end of its 95% interval."""
+        return float(self.summary["high"])
+
+    @property
+    def equivalent_episodes(self) -> int:
+        """How many random episodes would give an interval as narrow."""
+        return int(self.summary["equivalent_episodes"])
+
+
+class ComparisonResult(Result):
+    """What `compare` returns."""
+
+    @property
+    def verdict(self) -> str:
+        """What the comparison shows of `agent`."""
+        return str(self.summary["verdict"])
+
+    @property
+    def pairs(self) -> int:
+        """The scenarios that both agents played, and that the test rests on."""
+        return int(self.summary["pairs"])
+
+    @property
+    def regressions(self) -> int:
+        """Those that `agent` fails and `against` passes."""
+        return int(self.summary["regressions"])
+
+    @property
+    def fixes(self) -> int:
+        """Those that `agent` passes and `against` fails."""
+        return int(self.summary["fixes"])
+
+    @property
+    def p_value(self) -> float:
+        """The chance of so uneven a split, if the agents fail equally often."""
+        return float(self.summary["p_value"])
+
+
+class CoverageResult(Result):
+    """What `measure_coverage` returns. Each value is a share from 0 to 1."""
+
+    @property
+    def nc(self) -> float:
+        """The neurons that are active in a step, on average."""
+        return float(self.summary["nc"])
+
+    @property
+    def cnc(self) -> float:
+        """The neurons that were active in any step."""
+        return float(self.summary["cnc"])
+
+    @property
+    def nlc(self) -> list[float]:
+        """`nc` for each layer, from the first hidden one to the output."""
+        return list(self.summary["nlc"])
+
+    @property
+    def cnlc(self) -> list[float]:
+        """`cnc` for each layer."""
+        return list(self.summary["cnlc"])
+
+    @property
+    def criteria(self) -> dict[str, float | None]:
+        """Each other criterion that was asked for, by name."""
+        return dict(self.summary["criteria"])

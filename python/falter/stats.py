@@ -1,6 +1,5 @@
 """The statistics that a study uses, for your own numbers."""
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,7 +9,7 @@ Sample = Iterable[float]
 
 
 def _compute(name: str, samples: Iterable[Sample], seed: int = 0) -> Any:
-    return json.loads(_native.statistic(name, [list(map(float, s)) for s in samples], seed))
+    return _native.statistic(name, [list(map(float, sample)) for sample in samples], seed)
 
 
 def compare(first: Sample, second: Sample) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """What an oracle asks a trainer to learn, as Gymnasium environments."""
 
-import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -8,8 +7,10 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from falter import _native, _pulse
-from falter._plain import to_json
+from falter import _native
+from falter._support import spaces
+from falter._support.conversion import to_plain
+from falter._workers import heartbeat
 
 Observation = NDArray[np.float32]
 
@@ -24,28 +25,28 @@ class Task:
     seed: int
     gamma: float
     epochs: int | None  # where set: collect one rollout, and optimise on it this many times
-    _assignment: str = field(repr=False)
-    _made: int = field(default=0, repr=False)
-    _taken: int = field(default=0, repr=False)
+    _assignment: dict[str, Any] = field(repr=False)
+    _envs_made: int = field(default=0, repr=False)
+    _steps_taken: int = field(default=0, repr=False)
 
     @classmethod
-    def _of(cls, assignment: str) -> "Task":
-        stated = json.loads(assignment)
-        del stated["subject"]
+    def _of(cls, assignment: dict[str, Any]) -> "Task":
+        stated = {key: value for key, value in assignment.items() if key != "subject"}
         return cls(**stated, _assignment=assignment)
 
     def make_env(self) -> "TaskEnv":
         """A new environment. Unless `reset` gets a seed, each has its own, which `seed` fixes."""
-        self._made += 1
-        return TaskEnv(self, (self._made << 32) + self.seed)
+        self._envs_made += 1
+        return TaskEnv(self, (self._envs_made << 32) + self.seed)
 
     def _count_step(self) -> None:
-        _pulse.beat()
-        self._taken += 1
+        heartbeat.beat()
+        self._steps_taken += 1
         # Far past any rollout size or warm-up, so only a loop that never ends gets here.
-        if self.steps and self._taken > 20 * self.steps + 200_000:
+        if self.steps and self._steps_taken > 20 * self.steps + 200_000:
             raise TimeoutError(
-                f"the trainer has taken {self._taken:,} steps, and task.steps is {self.steps:,}"
+                f"the trainer has taken {self._steps_taken:,} steps, "
+                f"and task.steps is {self.steps:,}"
             )
 
 
@@ -53,19 +54,15 @@ class TaskEnv(gymnasium.Env[Observation, Any]):
     """A plant also has its `matrices`: A, B, the Riccati solution X, the gain K, and V's P."""
 
     def __init__(self, task: Task, seed: int) -> None:
-        exam = _native.Exam(task._assignment)
-        described = json.loads(exam.describe())
-        low, high, size = exam.observations()
+        native = _native.OracleTask(task._assignment)
+        described = native.describe()
+        low, high, size = native.observations()
         self.observation_space = gymnasium.spaces.Box(low, high, (size,), np.float32, seed)
-        if box := described["actions"].get("box"):
-            lows, highs = (np.array(box[end], np.float32) for end in ("low", "high"))
-            self.action_space = gymnasium.spaces.Box(lows, highs, seed=seed)
-        else:
-            self.action_space = gymnasium.spaces.Discrete(
-                described["actions"]["discrete"], seed=seed
-            )
+        self.action_space = spaces.action_space_of(described["actions"], seed)
         self.matrices = {name: np.array(rows) for name, rows in described["plant"].items()}
-        self._task, self._seed, self._sitting = task, seed, exam.sitting(seed)
+        self._task = task
+        self._seed = seed
+        self._simulation = native.simulation(seed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy starts afresh.
@@ -75,12 +72,12 @@ class TaskEnv(gymnasium.Env[Observation, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        start = self._sitting.reset(None if seed is None else seed % 2**64)
+        start = self._simulation.reset(None if seed is None else seed % 2**64)
         return np.array(start, np.float32), {}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         self._task._count_step()
-        observation, reward, terminated, truncated = self._sitting.step(
+        observation, reward, terminated, truncated = self._simulation.step(
             as_array(action).ravel().tolist()
         )
         return np.array(observation, np.float32), reward, terminated, truncated, {}
@@ -109,9 +106,11 @@ def plant(
         "continuous_time": continuous_time,
         "reward": reward,
     }
-    return Task._of(_native.Exam.plant_assignment(to_json(design, "a plant"), index)).make_env()
+    return Task._of(
+        _native.OracleTask.plant_assignment(to_plain(design, "a plant"), index)
+    ).make_env()
 
 
 def sample_task(probe: str, continuous: bool = False, steps: int = 1024) -> Task:
     """A probe's task, to try a trainer on by hand."""
-    return Task._of(_native.Exam.probe_assignment(probe, continuous, steps))
+    return Task._of(_native.OracleTask.probe_assignment(probe, continuous, steps))

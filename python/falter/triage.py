@@ -1,67 +1,296 @@
-"""From failures to a decision. Every flag of a command is an argument of its function.
+"""From failures to a decision.
 
 A `run` is a `Result` or a run's folder. A `Result` remembers the Python objects that it was made
 with; with a folder or a suite, pass them again.
 """
 
+# The functions here are signatures, and `implemented_by` gives them their bodies.
+# mypy: disable-error-code="empty-body"
+
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from falter.api import DEFAULT_BUDGET, File
-from falter.findings import Findings, request
-from falter.result import Result
+from falter import _commands
+from falter._support.keywords import implemented_by
+from falter.api import (
+    Apply,
+    Constraints,
+    Failure,
+    File,
+    Kind,
+    Margin,
+    Rows,
+    Space,
+    Strategy,
+    Trajectories,
+)
+from falter.findings import Explanation, Replay, SavedSuite
+from falter.result import ComparisonResult, Result, RiskResult
 
 
-def _from(run: Result | File, options: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(run, Result):
-        return {**run.objects, **options, "source": run.out}
-    return {**options, "source": run}
+@implemented_by(_commands.shrink)
+def shrink(
+    run: Result | File,
+    *,
+    budget: int | None = None,
+    out: File | None = None,
+    env: Any = None,
+    agent: Any = None,
+    space: Space | None = None,
+    constraints: Constraints | None = None,
+    constructor: Mapping[str, Any] | None = None,
+    apply: Apply | None = None,
+    failure: Failure | None = None,
+    margin: Margin | None = None,
+    kind: Kind | None = None,
+    max_steps: int | None = None,
+    episode_timeout: float | None = None,
+    stochastic: bool | None = None,
+    vecnormalize: File | None = None,
+    no_normalize: bool | None = None,
+    wrapped: bool | None = None,
+    observation_keys: Sequence[str] | None = None,
+    rescale_actions: bool | None = None,
+    config: File | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+) -> Result:
+    """One failure of each kind, each reduced to the simplest scenario of that kind.
+
+    Args:
+        budget: The most episodes to spend on shrinking; 300 for each kind by default.
+    """
 
 
-def _with_budget(budget: int | None, options: dict[str, Any]) -> dict[str, Any]:
-    is_stated = budget is not None or {"config", "scenarios"} & options.keys()
-    return {**options, "budget": budget if is_stated else DEFAULT_BUDGET}
+@implemented_by(_commands.explain)
+def explain(
+    run: Result | File,
+    *,
+    budget: int | None = None,
+    out: File | None = None,
+    env: Any = None,
+    agent: Any = None,
+    space: Space | None = None,
+    constraints: Constraints | None = None,
+    constructor: Mapping[str, Any] | None = None,
+    apply: Apply | None = None,
+    failure: Failure | None = None,
+    margin: Margin | None = None,
+    kind: Kind | None = None,
+    max_steps: int | None = None,
+    episode_timeout: float | None = None,
+    stochastic: bool | None = None,
+    vecnormalize: File | None = None,
+    no_normalize: bool | None = None,
+    wrapped: bool | None = None,
+    observation_keys: Sequence[str] | None = None,
+    rescale_actions: bool | None = None,
+    config: File | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+) -> Explanation:
+    """A few `rules` that say when the agent fails, checked on fresh episodes.
+
+    Args:
+        budget: The fresh episodes to spend; by default 40,000 natively, and else 2,000.
+        out: Where to write rules.json; the run's folder by default.
+    """
 
 
-def shrink(run: Result | File, **options: Any) -> Result:
-    """One failure of each kind, each reduced to the simplest scenario of that kind."""
-    arguments = _from(run, options)
-    return Result(request("shrink", arguments).out, arguments)
+@implemented_by(_commands.risk)
+def risk(
+    env: Any = None,
+    agent: Any = None,
+    budget: int | None = None,
+    *,
+    max_risk: float | None = None,
+    plain: bool | None = None,
+    history: Rows | None = None,
+    min_progress: float | None = None,
+    space: Space | None = None,
+    constraints: Constraints | None = None,
+    constructor: Mapping[str, Any] | None = None,
+    apply: Apply | None = None,
+    failure: Failure | None = None,
+    margin: Margin | None = None,
+    kind: Kind | None = None,
+    max_steps: int | None = None,
+    episode_timeout: float | None = None,
+    stochastic: bool | None = None,
+    vecnormalize: File | None = None,
+    no_normalize: bool | None = None,
+    wrapped: bool | None = None,
+    observation_keys: Sequence[str] | None = None,
+    rescale_actions: bool | None = None,
+    out: File | None = None,
+    resume: bool | None = None,
+    trajectories: Trajectories | None = None,
+    no_checks: bool | None = None,
+    fail_on_failure: bool | None = None,
+    config: File | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+) -> RiskResult:
+    """The failure probability, as the result's `estimate`, `low` and `high`."""
 
 
-def explain(run: Result | File, **options: Any) -> Findings:
-    """A few `rules` that say when the agent fails, checked on fresh episodes."""
-    return request("explain", _from(run, options))
-
-
-def risk(env: Any = None, agent: Any = None, budget: int | None = None, **options: Any) -> Result:
-    """The failure probability, as `estimate`, `low` and `high` in the result's `summary`."""
-    arguments = _with_budget(budget, dict(options, env=env, agent=agent))
-    return Result(request("risk", arguments).out, arguments)
-
-
+@implemented_by(_commands.compare)
 def compare(
     env: Any = None,
     agent: Any = None,
     against: Any = None,
     budget: int | None = None,
-    **options: Any,
+    *,
+    against_vecnormalize: File | None = None,
+    fail_if_worse: bool | None = None,
+    search_share: float | None = None,
+    scenarios: Rows | None = None,
+    space: Space | None = None,
+    constraints: Constraints | None = None,
+    constructor: Mapping[str, Any] | None = None,
+    apply: Apply | None = None,
+    failure: Failure | None = None,
+    margin: Margin | None = None,
+    kind: Kind | None = None,
+    max_steps: int | None = None,
+    episode_timeout: float | None = None,
+    stochastic: bool | None = None,
+    vecnormalize: File | None = None,
+    no_normalize: bool | None = None,
+    wrapped: bool | None = None,
+    observation_keys: Sequence[str] | None = None,
+    rescale_actions: bool | None = None,
+    history: Rows | None = None,
+    strategy: Strategy | None = None,
+    surrogate: Any = None,
+    batch: int | None = None,
+    min_progress: float | None = None,
+    seed_progress: float | None = None,
+    predictions: int | None = None,
+    out: File | None = None,
+    resume: bool | None = None,
+    trajectories: Trajectories | None = None,
+    no_checks: bool | None = None,
+    fail_on_failure: bool | None = None,
+    config: File | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+) -> ComparisonResult:
+    """Two agents on the same scenarios. The result has `regressions`, `fixes` and `p_value`."""
+
+
+@implemented_by(_commands.mark_avoidable)
+def mark_avoidable(
+    run: Result | File,
+    against: Any,
+    *,
+    against_vecnormalize: File | None = None,
+    env: Any = None,
+    agent: Any = None,
+    space: Space | None = None,
+    constraints: Constraints | None = None,
+    constructor: Mapping[str, Any] | None = None,
+    apply: Apply | None = None,
+    failure: Failure | None = None,
+    margin: Margin | None = None,
+    kind: Kind | None = None,
+    max_steps: int | None = None,
+    episode_timeout: float | None = None,
+    stochastic: bool | None = None,
+    vecnormalize: File | None = None,
+    no_normalize: bool | None = None,
+    wrapped: bool | None = None,
+    observation_keys: Sequence[str] | None = None,
+    rescale_actions: bool | None = None,
+    config: File | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
 ) -> Result:
-    """Two agents on the same scenarios. The `summary` has `regressions`, `fixes` and `p_value`."""
-    arguments = _with_budget(budget, dict(options, env=env, agent=agent, against=against))
-    return Result(request("compare", arguments).out, arguments)
-
-
-def mark_avoidable(run: Result | File, against: Any, **options: Any) -> Result:
     """The run, with each failure's `avoidable` saying whether the other agent passes it."""
-    arguments = _from(run, options)
-    return Result(request("compare", {**arguments, "against": against}).out, arguments)
 
 
-def save_suite(run: Result | File, out: File, **options: Any) -> Findings:
-    """Save one shrunk failure of each kind as a regression suite."""
-    return request("suite", _from(run, dict(options, out=out)))
+@implemented_by(_commands.save_suite)
+def save_suite(
+    run: Result | File,
+    out: File,
+    *,
+    append: bool | None = None,
+    expected: bool | None = None,
+    no_shrink: bool | None = None,
+    budget: int | None = None,
+    env: Any = None,
+    agent: Any = None,
+    space: Space | None = None,
+    constraints: Constraints | None = None,
+    constructor: Mapping[str, Any] | None = None,
+    apply: Apply | None = None,
+    failure: Failure | None = None,
+    margin: Margin | None = None,
+    kind: Kind | None = None,
+    max_steps: int | None = None,
+    episode_timeout: float | None = None,
+    stochastic: bool | None = None,
+    vecnormalize: File | None = None,
+    no_normalize: bool | None = None,
+    wrapped: bool | None = None,
+    observation_keys: Sequence[str] | None = None,
+    rescale_actions: bool | None = None,
+    config: File | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+) -> SavedSuite:
+    """Save one shrunk failure of each kind as a regression suite.
+
+    Args:
+        budget: The most episodes to spend on shrinking; 300 for each kind by default.
+        out: The suite's file.
+    """
 
 
-def replay(suite: Result | File, agent: Any = None, **options: Any) -> Findings:
-    """Run a suite again, on a new agent if one is given. Each of its `cases` has a `status`."""
-    return request("replay", _from(suite, options if agent is None else dict(options, agent=agent)))
+@implemented_by(_commands.replay)
+def replay(
+    suite: Result | File,
+    agent: Any = None,
+    *,
+    junit: File | None = None,
+    episode: Sequence[int] | None = None,
+    reruns: int | None = None,
+    env: Any = None,
+    space: Space | None = None,
+    constraints: Constraints | None = None,
+    constructor: Mapping[str, Any] | None = None,
+    apply: Apply | None = None,
+    failure: Failure | None = None,
+    margin: Margin | None = None,
+    kind: Kind | None = None,
+    max_steps: int | None = None,
+    episode_timeout: float | None = None,
+    stochastic: bool | None = None,
+    vecnormalize: File | None = None,
+    no_normalize: bool | None = None,
+    wrapped: bool | None = None,
+    observation_keys: Sequence[str] | None = None,
+    rescale_actions: bool | None = None,
+    config: File | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+) -> Replay:
+    """Run a suite again, on a new agent if one is given. Each of its `cases` has a `status`.
+
+    Args:
+        suite: A suite's file, or a run.
+    """

@@ -1,7 +1,5 @@
 """Each native step, against Gymnasium stepping from the same state."""
 
-import json
-
 import falter
 import gymnasium
 import numpy as np
@@ -64,9 +62,9 @@ def test_each_step_matches_gymnasium(identifier):
         TASKS[identifier].__name__,
     )
     env.action_space.seed(0)
-    rules, ends = _native.Rules(f'{{"env": "{name}"}}'), set()
+    rules, ends = _native.Rules({"env": name}), set()
     for seed in range(30):
-        scenario = json.loads(rules.sample(seed))
+        scenario = rules.sample(seed)
         ours = _native.Simulation(name, list(scenario.values()))
         env.reset(seed=seed)
         TASKS[identifier](env.unwrapped, scenario)

@@ -49,7 +49,6 @@ def test_a_released_name_keeps_its_parameters_and_members(pin):
 @pytest.mark.parametrize("pin", FUNCTIONS, ids=lambda pin: pin["function"])
 def test_a_released_function_runs_with_its_keywords_and_returns_as_much(pin, tmp_path, monkeypatch):
     function = getattr(falter, pin["function"])
-    inspect.signature(function).bind_partial(**dict.fromkeys(pin["keywords"]))
     for number, arguments in enumerate(pin["calls"]):
         folder = shutil.copytree(ROOT / "tests/fixtures/release-0.1.0", tmp_path / str(number))
         monkeypatch.chdir(folder)
@@ -59,6 +58,24 @@ def test_a_released_function_runs_with_its_keywords_and_returns_as_much(pin, tmp
         assert isinstance(result, getattr(falter, pin["returns"]))
         assert all(hasattr(result, name) for name in pin["attributes"])
         assert set(pin["keys"]) <= set(result if pin["returns"] == "Findings" else result.summary)
+
+
+@pytest.mark.parametrize("pin", FUNCTIONS, ids=lambda pin: pin["function"])
+def test_a_released_keyword_that_no_call_above_has_still_reaches_rust(pin, monkeypatch):
+    def refuse_with_the_settings(command, settings, *rest):
+        raise falter.InputError(json.dumps(settings))
+
+    for name in ("execute", "request", "resume"):
+        monkeypatch.setattr(falter._native, name, refuse_with_the_settings)
+    source = {name: "hunt" for name in ("run", "suite", "folder") if name in pin["calls"][0]}
+    required = source | {name: "x" for name in ("out", "against") if name in pin["calls"][0]}
+    for keyword in pin["keywords"]:
+        with pytest.raises(falter.InputError, match="a marker"):
+            getattr(falter, pin["function"])(**required | {keyword: marked(keyword)})
+
+
+def marked(keyword):
+    return {"a marker": 1} if keyword in ("space", "failure") else "a marker"
 
 
 def test_a_check_of_a_trainer_keeps_its_attributes_and_its_json_keys(cli):

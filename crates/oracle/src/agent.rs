@@ -45,16 +45,18 @@ pub(crate) enum Unanswered {
 
 pub(crate) type Answer<T> = std::result::Result<T, Unanswered>;
 
-pub(crate) struct Examinee<'a> {
+/// An agent whose answers are checked against the task's action space.
+pub(crate) struct CheckedAgent<'a> {
     pub agent: &'a mut dyn Agent,
     pub actions: &'a ActionSpace,
 }
 
-impl Examinee<'_> {
+impl CheckedAgent<'_> {
     /// One row for each observation.
     pub fn ask(&mut self, method: Method, observations: &[Vec<f64>]) -> Answer<Vec<Vec<f64>>> {
         let broken = |message| Err(Unanswered::Error(Error::Broken(message)));
-        let (rows, name) = (observations.len(), method.name());
+        let rows = observations.len();
+        let name = method.name();
         let Some(Array { shape, values }) =
             self.agent.call(method, observations).map_err(Unanswered::Error)?
         else {

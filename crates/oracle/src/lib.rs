@@ -1,19 +1,22 @@
 //! Decides whether training code is correct, by training it on tasks with known answers.
 //!
-//! An oracle hands out [`Assignment`]s. Whoever holds the trainer turns each into an [`Exam`],
-//! trains on the exam's task, and returns the [`Outcome`].
+//! An oracle hands out [`Assignment`]s. Whoever holds the trainer turns each into a [`Task`],
+//! trains on it, and returns the [`Outcome`].
 
 mod agent;
 mod declared;
-mod exam;
-mod ledger;
 pub mod lpea;
 pub mod probe;
+mod scheduler;
+mod task;
 
 pub use agent::{Agent, Array, Method};
 pub use declared::Declared;
-pub use exam::{Assignment, Exam, Outcome, Simulation, Transition};
-pub use ledger::Trainers;
+pub use scheduler::Trainers;
+pub use task::{Assignment, Outcome, Simulation, Task, Transition};
+
+#[deprecated = "renamed to `Task`"]
+pub type Exam = Task;
 
 use serde::{Deserialize, Serialize};
 

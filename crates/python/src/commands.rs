@@ -1,13 +1,14 @@
 //! falter's commands as functions. Each releases the GIL.
 
-use crate::errors::{from_json, raise};
+use crate::data::Data;
+use crate::errors::raise;
 use crate::host::PythonHost;
 use falter::{Job, Request, Settings};
 use falter_core::Result;
 use falter_store::{Export, Reader};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use serde_json::{Value, json};
+use serde_json::json;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -38,13 +39,13 @@ pub fn main(py: Python, arguments: Vec<OsString>, host: Py<PyAny>, out: Py<PyAny
 pub fn execute(
     py: Python,
     hunt: bool,
-    settings: &str,
+    settings: Data,
     config: Option<PathBuf>,
     host: Py<PyAny>,
 ) -> PyResult<PathBuf> {
     let work = || {
-        let (mut settings, host) =
-            (Settings::parse(&from_json(settings)?)?, PythonHost(host.into()));
+        let host = PythonHost(host.into());
+        let mut settings = Settings::parse(&settings.0)?;
         if config.is_some() {
             settings = settings.over_config(config.as_deref(), &host)?;
         }
@@ -53,42 +54,39 @@ pub fn execute(
     py.detach(work).map_err(raise)
 }
 
-/// Finishes what a folder holds, and returns the result as JSON and as text.
+/// Finishes what a folder holds, and returns the result as data and as text.
 #[pyfunction]
 pub fn resume(
     py: Python,
     folder: PathBuf,
-    settings: &str,
+    settings: Data,
     host: Py<PyAny>,
-) -> PyResult<(String, String)> {
+) -> PyResult<(Data, String)> {
     let work = || {
-        let answer = Request::resume(
-            &folder,
-            &Settings::parse(&from_json(settings)?)?,
-            &PythonHost(host.into()),
-        )?;
-        Ok((answer.data.to_string(), answer.text))
+        let answer =
+            Request::resume(&folder, &Settings::parse(&settings.0)?, &PythonHost(host.into()))?;
+        Ok((Data(answer.data), answer.text))
     };
     py.detach(work).map_err(raise)
 }
 
-/// Performs a command, and returns the result as JSON and as text.
+/// Performs a command, and returns the result as data and as text.
 #[pyfunction]
 pub fn request(
     py: Python,
     command: &str,
-    settings: &str,
+    settings: Data,
     config: Option<PathBuf>,
     host: Py<PyAny>,
-) -> PyResult<(String, String)> {
+) -> PyResult<(Data, String)> {
     let work = || {
-        let (mut request, host) =
-            (Request::from_table(command, &from_json(settings)?)?, PythonHost(host.into()));
+        let host = PythonHost(host.into());
+        let mut request = Request::from_table(command, &settings.0)?;
         if config.is_some() {
             request.settings = request.settings.over_config(config.as_deref(), &host)?;
         }
         let answer = Request { config, ..request }.execute(&host)?;
-        Ok((answer.data.to_string(), answer.text))
+        Ok((Data(answer.data), answer.text))
     };
     py.detach(work).map_err(raise)
 }
@@ -114,11 +112,11 @@ fn reading<T: Send>(
     py.detach(|| read(&Reader::open(&folder)?)).map_err(raise)
 }
 
-/// The summary as JSON, and as text.
+/// The summary as data, and as text.
 #[pyfunction]
-pub fn stored_summary(py: Python, folder: PathBuf) -> PyResult<(String, String)> {
+pub fn stored_summary(py: Python, folder: PathBuf) -> PyResult<(Data, String)> {
     let summary = reading(py, folder, falter::Summary::of_stored)?;
-    Ok((Value::to_string(&json!(summary)), summary.findings()))
+    Ok((Data(json!(summary)), summary.findings()))
 }
 
 /// JSON lines.

@@ -1,6 +1,7 @@
 //! The state behind `falter.coverage.Tracker`.
 
-use crate::errors::{from_json, raise};
+use crate::data::Data;
+use crate::errors::raise;
 use falter_core::{Result, refuse, text};
 use falter_coverage::{Criterion, Plan, Reference, Tracker, pack, unpack};
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
@@ -32,16 +33,15 @@ impl Coverage {
 
 #[pymethods]
 impl Coverage {
-    /// `thresholds` is JSON. Until it is `calibrated`, it gathers a reference if it needs one.
+    /// Until it is `calibrated`, it gathers a reference if it needs one.
     #[new]
-    fn new(widths: Vec<usize>, criteria: Vec<String>, thresholds: &str) -> PyResult<Self> {
+    fn new(widths: Vec<usize>, criteria: Vec<String>, thresholds: Data) -> PyResult<Self> {
         let plan = || {
             // The deficit needs episodes and their returns.
             let every: Vec<_> =
                 Criterion::ALL.into_iter().filter(|&one| one != Criterion::Deficit).collect();
             let criteria = Criterion::named(&criteria, &every)?;
-            let mut plan =
-                Plan::new(&widths, text::from_table(&from_json(thresholds)?)?, &criteria)?;
+            let mut plan = Plan::new(&widths, text::from_table(&thresholds.0)?, &criteria)?;
             plan.per_step = true;
             Ok(plan)
         };
@@ -92,12 +92,11 @@ impl Coverage {
         Ok(())
     }
 
-    /// As JSON.
-    fn scores(&self) -> String {
+    fn scores(&self) -> Data {
         let mut scores = json!(self.tracker.scores(&self.plan));
         scores["steps"] = self.tracker.steps.into();
         scores["invalid_steps"] = self.tracker.invalid.into();
-        scores.to_string()
+        Data(scores)
     }
 
     /// For a worker of the same version. It is not a file format.

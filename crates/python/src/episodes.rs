@@ -1,7 +1,8 @@
 //! The Rust parts of an episode that Python steps.
 
-use crate::errors::{InputError, from_json, raise};
-use crate::wire::WireRollout;
+use crate::data::Data;
+use crate::errors::{InputError, raise};
+use crate::reply::Reply;
 use falter::Settings;
 use falter_agent::{Memory, Workspace};
 use falter_core::{Judge, Purpose, Recorder, Rng, Rollout, Scenario, Space, Stream, Trial};
@@ -22,7 +23,7 @@ fn require_length(what: &str, given: usize, needed: usize) -> PyResult<()> {
 }
 
 /// What a worker makes a [`Policy`] from. `plan` is empty unless coverage is measured.
-pub fn fitting(policy: &falter_agent::Policy, plan: &[u8]) -> falter_core::Result<Vec<u8>> {
+pub fn binding(policy: &falter_agent::Policy, plan: &[u8]) -> falter_core::Result<Vec<u8>> {
     Ok(pack(&(policy.to_bytes()?, plan)))
 }
 
@@ -32,31 +33,31 @@ pub struct Policy {
     policy: falter_agent::Policy,
     memory: [Memory; 1],
     workspace: Workspace,
-    watched: Option<(Meter, Trail)>,
+    coverage: Option<(Meter, Trail)>,
 }
 
 #[pymethods]
 impl Policy {
     #[new]
-    fn new(fitting: &[u8]) -> PyResult<Self> {
-        let (policy, plan): (Vec<u8>, Vec<u8>) = unpack(fitting).map_err(raise)?;
+    fn new(binding: &[u8]) -> PyResult<Self> {
+        let (policy, plan): (Vec<u8>, Vec<u8>) = unpack(binding).map_err(raise)?;
         let policy = falter_agent::Policy::from_bytes(&policy).map_err(raise)?;
         let plan = (!plan.is_empty()).then(|| unpack(&plan)).transpose().map_err(raise)?;
-        let watched = plan.map(|plan| {
+        let coverage = plan.map(|plan| {
             let meter = Meter::new(Arc::new(plan));
             let trail = meter.begin();
             (meter, trail)
         });
-        Ok(Self { memory: [policy.begin(0)], policy, workspace: Workspace::default(), watched })
+        Ok(Self { memory: [policy.begin(0)], policy, workspace: Workspace::default(), coverage })
     }
 
     fn begin(&mut self, seed: u64) {
         self.memory = [self.policy.begin(seed)];
     }
 
-    /// What it has exercised since this was last asked. Empty unless it is watched.
+    /// What it has exercised since this was last asked. Empty unless coverage is measured.
     fn coverage(&mut self) -> Vec<u8> {
-        let Some((meter, trail)) = &mut self.watched else { return Vec::new() };
+        let Some((meter, trail)) = &mut self.coverage else { return Vec::new() };
         let finished = std::mem::replace(trail, meter.begin());
         pack(&meter.finish(finished, true))
     }
@@ -65,7 +66,7 @@ impl Policy {
         require_length("the observation", observation.len(), self.policy.observation_size())?;
         let mut action = vec![0.0; self.policy.action_size()];
         self.policy.act(&observation, &mut self.memory, &mut action, &mut self.workspace);
-        if let Some((meter, trail)) = &mut self.watched {
+        if let Some((meter, trail)) = &mut self.coverage {
             let class = |_| action_class(self.policy.action_space(), &action);
             meter.observe(&self.workspace.activations(), std::slice::from_mut(trail), class);
         }
@@ -104,10 +105,9 @@ impl Simulation {
         })
     }
 
-    /// As JSON.
     #[staticmethod]
-    fn interface(name: &str) -> PyResult<String> {
-        Ok(json!((environment(name)?.interface)()).to_string())
+    fn interface(name: &str) -> PyResult<Data> {
+        Ok(Data(json!((environment(name)?.interface)())))
     }
 
     fn observe(&self) -> Vec<f64> {
@@ -123,7 +123,7 @@ impl Simulation {
         Ok((reward, self.lane.terminated, self.lane.is_over() && !self.lane.terminated))
     }
 
-    fn rollout(&self, user_judges: bool) -> WireRollout {
+    fn rollout(&self, user_judges: bool) -> Reply {
         Rollout { trajectory: Some(self.lane.trajectory()), ..self.lane.rollout(user_judges) }
             .into()
     }
@@ -150,7 +150,8 @@ impl Trace {
 
     fn add(&mut self, mut signals: Vec<f64>) {
         signals.resize(self.last.len(), 0.0);
-        (self.step, self.last) = (self.step.saturating_add(1), signals);
+        self.step = self.step.saturating_add(1);
+        self.last = signals;
         if self.recorder.wants(self.step) {
             self.recorder.record(self.step, &self.last);
         }
@@ -172,9 +173,9 @@ pub struct Rules {
 #[pymethods]
 impl Rules {
     #[new]
-    fn new(settings: &str) -> PyResult<Self> {
+    fn new(settings: Data) -> PyResult<Self> {
         let read = || {
-            let settings = Settings::parse(&from_json(settings)?)?;
+            let settings = Settings::parse(&settings.0)?;
             Ok(Self {
                 space: falter::declared_space(&settings)?,
                 judge: Judge::new(&settings.failure_rule()?)?,
@@ -183,18 +184,16 @@ impl Rules {
         read().map_err(raise)
     }
 
-    /// A random scenario, as JSON.
-    fn sample(&self, seed: u64) -> PyResult<String> {
+    /// A random scenario.
+    fn sample(&self, seed: u64) -> PyResult<Data> {
         let scenario =
             self.space.sample(&mut Rng::new(seed, Stream::Scenario, 0)).map_err(raise)?;
-        Ok(self.space.to_json(&scenario).to_string())
+        Ok(Data(self.space.to_json(&scenario)))
     }
 
     /// The verdict's name. A scenario from outside the space is judged as the nominal one.
-    fn verdict(&self, scenario: &str, rollout: WireRollout) -> PyResult<&'static str> {
-        let scenario = from_json(scenario)
-            .and_then(|value| self.space.parse(&value))
-            .unwrap_or_else(|_| self.space.nominal());
+    fn verdict(&self, scenario: Data, rollout: Reply) -> PyResult<&'static str> {
+        let scenario = self.space.parse(&scenario.0).unwrap_or_else(|_| self.space.nominal());
         let mut rollout = Rollout::from(rollout);
         self.judge.judge(&self.space, &Trial::new(scenario, 0, Purpose::Given), &mut rollout);
         rollout

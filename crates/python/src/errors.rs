@@ -29,7 +29,3 @@ pub fn in_python<T>(work: impl FnOnce(Python) -> PyResult<T>) -> Result<T, Error
         })
     })
 }
-
-pub fn from_json(json: &str) -> Result<serde_json::Value, Error> {
-    serde_json::from_str(json).map_err(Error::input)
-}

@@ -1,6 +1,7 @@
 //! Strategies and classifiers that users write in Python.
 
-use crate::errors::{from_json, in_python, raise};
+use crate::data::Data;
+use crate::errors::{in_python, raise};
 use falter::{Ground, StrategyMaker};
 use falter_core::{
     Episode, Error, Purpose, Request, Result, Rng, Runner, Space, Strategy, Stream, Trial,
@@ -12,7 +13,7 @@ use pyo3::types::PyBytes;
 use serde_json::{Value, json};
 use std::sync::OnceLock;
 
-/// The space, as a user's strategy may use it. Scenarios cross as JSON.
+/// The space, as a user's strategy may use it.
 #[pyclass(module = "falter._native")]
 pub struct SearchContext {
     space: Space,
@@ -21,38 +22,38 @@ pub struct SearchContext {
 
 #[pymethods]
 impl SearchContext {
-    fn sample(&mut self) -> PyResult<String> {
+    fn sample(&mut self) -> PyResult<Data> {
         self.space
             .sample(&mut self.rng)
-            .map(|scenario| self.space.to_json(&scenario).to_string())
+            .map(|scenario| Data(self.space.to_json(&scenario)))
             .map_err(raise)
     }
 
-    fn mutate(&mut self, scenario: &str, reach: f64) -> PyResult<String> {
+    fn mutate(&mut self, scenario: Data, reach: f64) -> PyResult<Data> {
         let mut mutate = || {
-            let parent = self.space.parse(&from_json(scenario)?)?;
+            let parent = self.space.parse(&scenario.0)?;
             let child = self.space.mutate(&parent, reach, &mut self.rng)?;
-            Ok(self.space.to_json(&child.unwrap_or(parent)).to_string())
+            Ok(Data(self.space.to_json(&child.unwrap_or(parent))))
         };
         mutate().map_err(raise)
     }
 
-    fn encode(&self, scenario: &str) -> PyResult<Vec<f32>> {
-        from_json(scenario)
-            .and_then(|value| self.space.parse(&value))
-            .map(|scenario| self.space.encode(&scenario))
-            .map_err(raise)
+    fn encode(&self, scenario: Data) -> PyResult<Vec<f32>> {
+        self.space.parse(&scenario.0).map(|scenario| self.space.encode(&scenario)).map_err(raise)
     }
 }
 
-/// Wraps a `falter._extensions.StrategyMaker`.
+/// Wraps a `falter._bridge.extensions.StrategyMaker`.
 pub struct PythonStrategyMaker(pub Py<PyAny>);
 
 impl StrategyMaker for PythonStrategyMaker {
     fn make(&self, ground: &Ground, seed: u64) -> Result<Box<dyn Strategy>> {
         let space = ground.space.clone();
-        let history = ground.history.iter().map(|past| json!({"scenario": space.show(&past.scenario), "failed": past.failed, "progress": past.progress}));
-        let history = history.collect::<Value>().to_string();
+        let history = ground.history.iter().map(|past| {
+            let scenario = space.show(&past.scenario);
+            json!({"scenario": scenario, "failed": past.failed, "progress": past.progress})
+        });
+        let history = Data(history.collect::<Value>());
         let context =
             SearchContext { space: space.clone(), rng: Rng::new(seed, Stream::Search, 0) };
         let strategy = in_python(|py| self.0.call_method1(py, "make", (context, seed, history)))?;
@@ -70,14 +71,14 @@ struct PythonStrategy {
 
 impl Strategy for PythonStrategy {
     fn ask(&mut self, request: &Request, _: &mut dyn Runner) -> Result<Vec<Trial>> {
-        let told = Value::from(std::mem::take(&mut self.told)).to_string();
-        let asked: Vec<String> = in_python(|py| {
-            self.strategy.call_method1(py, "turn", (told, request.limit))?.extract(py)
+        let told = Data(std::mem::take(&mut self.told));
+        let asked: Vec<Data> = in_python(|py| {
+            self.strategy.call_method1(py, "tell_and_ask", (told, request.limit))?.extract(py)
         })?;
-        let trial = |(scenario, number): (&String, u64)| {
+        let trial = |(scenario, number): (&Data, u64)| {
             let scenario = self
                 .space
-                .parse(&from_json(scenario)?)
+                .parse(&scenario.0)
                 .map_err(|cause| cause.at("a scenario that the strategy asked for"))?;
             Ok(self.space.trial(scenario, self.seed, number, Purpose::Search))
         };
@@ -112,7 +113,7 @@ fn packed<'py>(py: Python<'py>, matrix: &Matrix) -> (Bound<'py, PyBytes>, usize)
     (PyBytes::new(py, &bytes), matrix.columns())
 }
 
-/// Wraps a `falter._extensions.Classifier`.
+/// Wraps a `falter._bridge.extensions.Classifier`.
 pub struct PythonClassifier(pub Py<PyAny>);
 
 impl Classifier for PythonClassifier {

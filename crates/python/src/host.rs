@@ -1,21 +1,20 @@
 //! Python as falter's host.
 
-use crate::errors::{from_json, in_python};
+use crate::connection::{Probe, Test, connect};
+use crate::data::Data;
+use crate::errors::in_python;
 use crate::extensions::{PythonClassifier, PythonStrategyMaker};
-use crate::runner::{PythonRunner, task};
 use crate::trainers::PythonTrainers;
 use falter::trainer::CheckSettings;
 use falter::{Connection, Host, Hosted, Settings, StrategyMaker};
-use falter_agent::{Loaded, Policy};
-use falter_core::space::Domain;
-use falter_core::{Error, Interface, Purpose, Result, Space, Trial, Warning, refuse};
+use falter_core::{Result, Space, Warning};
 use falter_oracle::Trainers;
 use falter_search::surrogate::Classifier;
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 use std::sync::Arc;
 
-/// Wraps a `falter._host.Host`.
+/// Wraps a `falter._bridge.host.Host`.
 pub struct PythonHost(pub Arc<Py<PyAny>>);
 
 impl PythonHost {
@@ -30,19 +29,6 @@ fn described(settings: &Settings) -> Value {
     table["config_folder"] =
         json!(settings.config_folder.as_ref().map(|folder| folder.to_string_lossy()));
     table
-}
-
-/// Waits for a crew's first worker, and returns what that has found.
-fn probe(crew: &Py<PyAny>, warnings: &mut Vec<Warning>) -> Result<Value> {
-    let probe = from_json(&in_python(|py| crew.call_method0(py, "probe")?.extract::<String>(py))?)?;
-    warnings.extend(
-        serde_json::from_value::<Vec<Warning>>(probe["warnings"].clone()).unwrap_or_default(),
-    );
-    Ok(probe)
-}
-
-fn width(probe: &Value) -> usize {
-    probe["workers"].as_u64().unwrap_or(1).max(1) as usize
 }
 
 impl Host for PythonHost {
@@ -66,7 +52,7 @@ impl Host for PythonHost {
         if self.flag("constraints") {
             let host = self.0.clone();
             space.constrain("the `constraints` functions", move |space, scenario| {
-                let scenario = space.to_json(scenario).to_string();
+                let scenario = Data(space.to_json(scenario));
                 in_python(|py| host.call_method1(py, "allows", (scenario,))?.is_truthy(py))
             });
         }
@@ -74,53 +60,17 @@ impl Host for PythonHost {
 
     fn connect(&self, test: Hosted, warnings: &mut Vec<Warning>) -> Result<Connection> {
         let Hosted { settings, space, judge, native, agent } = test;
-        let field = |field: &falter_core::space::Field| {
-            (field.domain != Domain::Seed).then(|| (field.name.clone(), json!(field.via)))
-        };
-        let nominal =
-            Some(space.nominal()).filter(|nominal| space.allows(nominal).unwrap_or(false));
-        let sample = nominal.map_or_else(
-            || space.sample(&mut falter_core::Rng::new(0, falter_core::Stream::Checks, 0)),
-            Ok,
-        )?;
-        let request = json!({
-            "settings": described(settings),
-            "routes": space.fields().iter().filter_map(field).collect::<serde_json::Map<_, _>>(),
-            "sample": task(space, &Trial::new(sample, 0, Purpose::Check), true),
-            "native": native.map(|native| native.name),
-            "user_judges": judge.has_condition(),
-            "agent_form": match agent {
-                None => "python",
-                Some(Loaded::Native(_)) => "native",
-                Some(Loaded::Graph { .. }) => "graph",
-            },
-        });
-        let crew = in_python(|py| self.0.call_method1(py, "connect", (request.to_string(),)))?;
-        // From here on, dropping the runner stops the workers.
-        let mut runner = PythonRunner {
-            crew,
-            width: 1,
-            space: space.clone(),
+        let test = Test {
+            settings: described(settings),
+            space,
             judge,
+            native: native.map(|native| native.name),
+            agent,
+            agent_name: settings.agent()?,
+            agent_options: settings.agent_options(),
             record_passes: settings.records_passes(),
-            policy: None,
         };
-        let probe = probe(&runner.crew, warnings)?;
-        runner.width = width(&probe);
-        runner.judge.midpoints =
-            serde_json::from_value(probe["midpoints"].clone()).unwrap_or_default();
-        if let Some(agent) = agent {
-            let name = settings.agent()?;
-            let (fitting, policy) =
-                fit(&agent, &probe, settings, warnings).map_err(|cause| cause.at(name))?;
-            runner.fit(&fitting)?;
-            runner.policy = policy;
-        }
-        Ok(Connection {
-            runner: Box::new(runner),
-            environment_version: probe["version"].as_str().unwrap_or_default().into(),
-            environment_revision: probe["revision"].as_str().map(String::from),
-        })
+        connect(&self.0, test, warnings)
     }
 
     fn add_module_folder(&self, folder: Option<&std::path::Path>) {
@@ -149,55 +99,18 @@ impl Host for PythonHost {
         warnings: &mut Vec<Warning>,
     ) -> Result<(Box<dyn Trainers>, Value)> {
         self.add_module_folder(settings.config.as_deref().and_then(std::path::Path::parent));
-        let table = json!(settings);
-        let pool = in_python(|py| self.0.call_method1(py, "trainers", (table.to_string(),)))?;
+        let pool = in_python(|py| self.0.call_method1(py, "trainers", (Data(json!(settings)),)))?;
         // From here on, dropping this stops the workers.
         let mut trainers = PythonTrainers { pool, width: 1 };
-        let mut probe = probe(&trainers.pool, warnings)?;
-        trainers.width = width(&probe);
-        Ok((Box::new(trainers), probe["declared"].take()))
+        let probe = Probe::of(&trainers.pool, warnings)?;
+        trainers.width = probe.workers;
+        Ok((Box::new(trainers), probe.declared))
     }
 
     fn inspect(&self, settings: &Settings, observations: &[Value]) -> Result<Value> {
-        let arguments = (described(settings).to_string(), json!(observations).to_string());
-        from_json(&in_python(|py| {
-            self.0.call_method1(py, "inspect", arguments)?.extract::<String>(py)
-        })?)
-    }
-}
-
-/// What a worker needs to run an agent file in this environment: a native policy, or JSON that
-/// says how to feed and read a graph.
-fn fit(
-    agent: &Loaded,
-    probe: &Value,
-    settings: &Settings,
-    warnings: &mut Vec<Warning>,
-) -> Result<(Vec<u8>, Option<Policy>)> {
-    if let Some(space) = probe["unsupported"].as_str() {
-        refuse!(
-            "an agent file cannot work with {space}. Load the agent in Python, and pass `--agent py:module:factory`"
-        );
-    }
-    let interface: Interface =
-        serde_json::from_value(probe["interface"].clone()).map_err(Error::input)?;
-    let options = settings.agent_options();
-    match agent {
-        Loaded::Native(agent) => {
-            let policy = agent.bind(&interface, &options, warnings)?;
-            Ok((crate::episodes::fitting(&policy, &[])?, Some(policy)))
-        }
-        Loaded::Graph { ends_in_tanh, .. } => {
-            let is_dict = interface.observation.iter().any(|entry| entry.key.is_some());
-            let joined = match probe["flat_input"].as_u64().filter(|_| is_dict) {
-                Some(size) => {
-                    options.joined_entries(size as usize, &interface.observation, warnings)?
-                }
-                None => Vec::new(),
-            };
-            let keys: Vec<_> = joined.into_iter().filter_map(|entry| entry.key).collect();
-            let rescale = options.rescales(*ends_in_tanh, &interface.action, warnings)?;
-            Ok((json!({"keys": keys, "rescale": rescale}).to_string().into_bytes(), None))
-        }
+        let arguments = (Data(described(settings)), Data(observations));
+        let Data(described) =
+            in_python(|py| self.0.call_method1(py, "inspect", arguments)?.extract(py))?;
+        Ok(described)
     }
 }

@@ -1,16 +1,18 @@
-//! `falter._native`. Settings and results cross as JSON text. `_native.pyi` holds its types.
+//! `falter._native`. Its types are in `_native.pyi`.
 
 mod commands;
+mod connection;
 mod coverage;
+mod data;
 mod episodes;
 mod errors;
-mod exams;
 mod extensions;
 mod host;
+mod oracle;
+mod reply;
 mod runner;
 mod statistics;
 mod trainers;
-mod wire;
 
 #[pyo3::pymodule(name = "_native")]
 mod native {
@@ -24,9 +26,9 @@ mod native {
     #[pymodule_export]
     use crate::episodes::{Policy, Rules, Simulation, Trace, exit_with_parent};
     #[pymodule_export]
-    use crate::exams::{Exam, Sitting};
-    #[pymodule_export]
     use crate::extensions::SearchContext;
+    #[pymodule_export]
+    use crate::oracle::{OracleSimulation, OracleTask};
     #[pymodule_export]
     use crate::statistics::statistic;
     #[pymodule_export]

@@ -1,7 +1,8 @@
 //! Hands trials to the workers that Python manages, and judges what comes back.
 
+use crate::data::Data;
 use crate::errors::in_python;
-use crate::wire::WireRollout;
+use crate::reply::Reply;
 use falter_agent::Policy;
 use falter_core::{Error, Judge, Result, Rollout, Runner, Space, Trial};
 use pyo3::prelude::*;
@@ -9,8 +10,8 @@ use pyo3::types::PyBytes;
 use serde_json::{Value, json};
 
 pub struct PythonRunner {
-    /// A `falter._crew.Crew`.
-    pub crew: Py<PyAny>,
+    /// A `falter._workers.pool.WorkerPool`.
+    pub pool: Py<PyAny>,
     pub width: usize,
     pub space: Space,
     pub judge: Judge,
@@ -19,8 +20,8 @@ pub struct PythonRunner {
     pub policy: Option<Policy>,
 }
 
-/// A `falter._recipe.Task`.
-pub fn task(space: &Space, trial: &Trial, fresh: bool) -> Value {
+/// A `falter._episodes.setup.Trial`.
+pub fn trial_for_python(space: &Space, trial: &Trial, fresh: bool) -> Value {
     json!({
         "scenario": space.show(&trial.scenario),
         "slots": trial.scenario.0,
@@ -31,12 +32,12 @@ pub fn task(space: &Space, trial: &Trial, fresh: bool) -> Value {
 }
 
 impl PythonRunner {
-    /// Tells the workers how an agent file fits the environment.
-    pub fn fit(&self, fitting: &[u8]) -> Result<()> {
-        in_python(|py| self.crew.setattr(py, "fitting", PyBytes::new(py, fitting)))
+    /// Tells the workers how an agent file connects to the environment.
+    pub fn bind(&self, binding: &[u8]) -> Result<()> {
+        in_python(|py| self.pool.setattr(py, "binding", PyBytes::new(py, binding)))
     }
 
-    fn seen_policy(&self) -> Result<&Policy> {
+    fn native_policy(&self) -> Result<&Policy> {
         self.policy.as_ref().ok_or_else(falter_core::hidden_layers)
     }
 
@@ -48,14 +49,14 @@ impl PythonRunner {
     where
         T: for<'py> FromPyObjectOwned<'py>,
     {
-        let tasks: Value = trials.map(|(trial, fresh)| task(&self.space, trial, fresh)).collect();
-        in_python(|py| {
-            self.crew.call_method1(py, "perform", (method, tasks.to_string()))?.extract(py)
-        })
+        let tasks: Value =
+            trials.map(|(trial, fresh)| trial_for_python(&self.space, trial, fresh)).collect();
+        in_python(|py| self.pool.call_method1(py, "perform", (method, Data(tasks)))?.extract(py))
     }
 
-    fn judged(&self, trial: &Trial, mut wire: WireRollout) -> Rollout {
-        let (kind_error, mut rollout) = (wire.kind_error.take(), Rollout::from(wire));
+    fn judged(&self, trial: &Trial, mut reply: Reply) -> Rollout {
+        let kind_error = reply.kind_error.take();
+        let mut rollout = Rollout::from(reply);
         self.judge.judge(&self.space, trial, &mut rollout);
         if let Some(message) = kind_error.filter(|_| rollout.failed()) {
             return Rollout { steps: rollout.steps, ..Rollout::broken(message) };
@@ -69,7 +70,7 @@ impl PythonRunner {
 impl Runner for PythonRunner {
     fn run(&mut self, trials: &[Trial]) -> Result<Vec<Rollout>> {
         let replies = self.ask("play", trials.iter().map(|trial| (trial, false)))?;
-        Ok(trials.iter().zip(replies).map(|(trial, wire)| self.judged(trial, wire)).collect())
+        Ok(trials.iter().zip(replies).map(|(trial, reply)| self.judged(trial, reply)).collect())
     }
 
     fn width(&self) -> usize {
@@ -77,27 +78,28 @@ impl Runner for PythonRunner {
     }
 
     fn layers(&self) -> Result<Vec<usize>> {
-        Ok(self.seen_policy()?.layers().to_vec())
+        Ok(self.native_policy()?.layers().to_vec())
     }
 
     fn watch(&mut self, plan: &[u8]) -> Result<()> {
-        self.fit(&crate::episodes::fitting(self.seen_policy()?, plan)?)
+        self.bind(&crate::episodes::binding(self.native_policy()?, plan)?)
     }
 
     fn run_in_turn(&mut self, trials: &[(Trial, bool)]) -> Result<Vec<Rollout>> {
-        let replies: Vec<WireRollout> =
+        let replies: Vec<Reply> =
             self.ask("check", trials.iter().map(|(trial, fresh)| (trial, *fresh)))?;
-        if let Some(messages) =
-            replies.iter().map(WireRollout::mismatch).collect::<Option<Vec<_>>>()
-        {
+        if let Some(messages) = replies.iter().map(Reply::mismatch).collect::<Option<Vec<_>>>() {
             return Err(Error::input(messages[0]));
         }
-        Ok(trials.iter().zip(replies).map(|((trial, _), wire)| self.judged(trial, wire)).collect())
+        Ok(trials
+            .iter()
+            .zip(replies)
+            .map(|((trial, _), reply)| self.judged(trial, reply))
+            .collect())
     }
 
     fn screen(&mut self, trials: &[Trial]) -> Result<Vec<Option<Vec<f32>>>> {
-        let replies: Vec<WireRollout> =
-            self.ask("screen", trials.iter().map(|trial| (trial, false)))?;
+        let replies: Vec<Reply> = self.ask("screen", trials.iter().map(|trial| (trial, false)))?;
         Ok(replies
             .into_iter()
             .map(Rollout::from)
@@ -109,6 +111,6 @@ impl Runner for PythonRunner {
 impl Drop for PythonRunner {
     fn drop(&mut self) {
         // If closing is itself interrupted, each worker still ends with its parent.
-        let _ = in_python(|py| self.crew.call_method0(py, "close"));
+        let _ = in_python(|py| self.pool.call_method0(py, "close"));
     }
 }

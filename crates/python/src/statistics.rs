@@ -1,5 +1,6 @@
 //! The statistics behind a study, for `falter.stats`.
 
+use crate::data::Data;
 use crate::errors::raise;
 use falter_core::{Result, refuse};
 use falter_stats::{
@@ -8,10 +9,10 @@ use falter_stats::{
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 
-/// One statistic of some samples, as JSON.
+/// One statistic of some samples.
 #[pyfunction]
-pub fn statistic(name: &str, samples: Vec<Vec<f64>>, seed: u64) -> PyResult<String> {
-    compute(name, &samples, seed).map(|value| value.to_string()).map_err(raise)
+pub fn statistic(name: &str, samples: Vec<Vec<f64>>, seed: u64) -> PyResult<Data> {
+    compute(name, &samples, seed).map(Data).map_err(raise)
 }
 
 fn compute(name: &str, samples: &[Vec<f64>], seed: u64) -> Result<Value> {

@@ -1,16 +1,17 @@
 //! `check-trainer` from Python, and the Python workers that hold a trainer.
 
-use crate::errors::{from_json, in_python, raise};
+use crate::data::Data;
+use crate::errors::{in_python, raise};
 use crate::host::PythonHost;
 use falter::trainer::{Check, CheckSettings, explain};
 use falter::{Findings, Group, Kept};
-use falter_core::{Error, Result, text};
+use falter_core::{Result, text};
 use falter_oracle::{Assignment, Outcome, Trainers, probe};
 use pyo3::prelude::*;
 use serde_json::json;
 use std::path::PathBuf;
 
-/// Wraps a `falter._trainers.Trainers`.
+/// Wraps a `falter._trainers.pool.TrainerPool`.
 pub struct PythonTrainers {
     pub pool: Py<PyAny>,
     pub width: usize,
@@ -22,14 +23,13 @@ impl Trainers for PythonTrainers {
     }
 
     fn start(&mut self, ticket: usize, assignment: &Assignment) -> Result<()> {
-        in_python(|py| self.pool.call_method1(py, "start", (ticket, json!(assignment).to_string())))
-            .map(drop)
+        in_python(|py| self.pool.call_method1(py, "start", (ticket, Data(assignment)))).map(drop)
     }
 
     fn next(&mut self) -> Result<(usize, Outcome)> {
-        let (ticket, outcome): (usize, String) =
+        let (ticket, Data(outcome)) =
             in_python(|py| self.pool.call_method0(py, "next")?.extract(py))?;
-        Ok((ticket, serde_json::from_str(&outcome).map_err(Error::input)?))
+        Ok((ticket, outcome))
     }
 }
 
@@ -43,13 +43,13 @@ impl Drop for PythonTrainers {
 #[pyfunction]
 pub fn check_trainer(
     py: Python,
-    settings: &str,
+    settings: Data,
     config: Option<PathBuf>,
     host: Py<PyAny>,
 ) -> PyResult<String> {
     let work = || {
         let host = PythonHost(host.into());
-        let mut settings: CheckSettings = text::from_table(&from_json(settings)?)?;
+        let mut settings: CheckSettings = text::from_table(&settings.0)?;
         if config.is_some() {
             settings = settings.over_file(config.as_deref(), &host)?;
         }
@@ -58,15 +58,15 @@ pub fn check_trainer(
     py.detach(work).map_err(raise)
 }
 
-/// A stored check as JSON, with a `message` for each probe, and as text.
+/// A stored check as data, with a `message` for each probe, and as text.
 #[pyfunction]
-pub fn stored_check(folder: PathBuf) -> PyResult<(String, String)> {
+pub fn stored_check(folder: PathBuf) -> PyResult<(Data, String)> {
     let check = Check::open(&folder).map_err(raise)?;
     let mut described = json!(check);
     for (index, finding) in check.probes.iter().enumerate() {
         described["probes"][index]["message"] = explain(finding).into();
     }
-    Ok((described.to_string(), check.text()))
+    Ok((Data(described), check.text()))
 }
 
 #[pyfunction]

@@ -1,7 +1,10 @@
 """One test for each case of a regression suite."""
 
+# The functions here are signatures, and `implemented_by` gives them their bodies.
+# mypy: disable-error-code="empty-body"
+
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +13,16 @@ from typing import Any
 import pytest
 
 from falter import _native
-from falter.api import File
+from falter._support.keywords import implemented_by
+from falter.api import (
+    Apply,
+    Constraints,
+    Failure,
+    File,
+    Kind,
+    Margin,
+    Space,
+)
 from falter.errors import FalterError
 from falter.findings import Findings
 from falter.pytest_plugin._item import Part
@@ -23,12 +35,40 @@ class SuiteTests:
     options: dict[str, Any]
 
 
-def suite_tests(suite: File, **options: Any) -> SuiteTests:
-    """Assign this to a name in a test module. The options are those of `falter.replay`.
+@implemented_by(lambda arguments: SuiteTests(arguments.pop("suite"), arguments))
+def suite_tests(
+    suite: File,
+    *,
+    agent: Any = None,
+    junit: File | None = None,
+    reruns: int | None = None,
+    env: Any = None,
+    space: Space | None = None,
+    constraints: Constraints | None = None,
+    constructor: Mapping[str, Any] | None = None,
+    apply: Apply | None = None,
+    failure: Failure | None = None,
+    margin: Margin | None = None,
+    kind: Kind | None = None,
+    max_steps: int | None = None,
+    episode_timeout: float | None = None,
+    stochastic: bool | None = None,
+    vecnormalize: File | None = None,
+    no_normalize: bool | None = None,
+    wrapped: bool | None = None,
+    observation_keys: Sequence[str] | None = None,
+    rescale_actions: bool | None = None,
+    config: File | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+) -> SuiteTests:
+    """Assign this to a name in a test module, to get one test for each case.
 
-    The suite is looked for beside the module, and then in the current folder.
+    Args:
+        suite: The suite's file. It is looked for beside the module, and then in the current folder.
     """
-    return SuiteTests(suite, options)
 
 
 class Cases(pytest.Collector):
@@ -36,7 +76,8 @@ class Cases(pytest.Collector):
 
     def __init__(self, *, tests: SuiteTests, folder: Path, **node: Any) -> None:
         super().__init__(**node)
-        beside, self._options = folder / tests.suite, dict(tests.options)
+        self._options = dict(tests.options)
+        beside = folder / tests.suite
         self._suite = beside if beside.exists() else Path(tests.suite).absolute()
         if agent := self.config.getoption("--falter-agent"):
             self._options["agent"] = agent

@@ -1,27 +1,54 @@
 """One test for each probe of a trainer."""
 
+# The functions here are signatures, and `implemented_by` gives them their bodies.
+# mypy: disable-error-code="empty-body"
+
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import pytest
-from typing_extensions import Unpack
 
 from falter import _native
-from falter.checking import Check, CheckOptions, check_trainer
+from falter._support.keywords import implemented_by
+from falter.api import File
+from falter.checking import Check, check_trainer
 from falter.errors import FalterError
 from falter.pytest_plugin._item import Part
 
 
 class TrainerTests:
-    def __init__(self, trainer: Any, options: CheckOptions) -> None:
-        self.trainer, self.options = trainer, options
+    def __init__(self, trainer: Any, options: Mapping[str, Any]) -> None:
+        self.trainer = trainer
+        self.options = options
 
 
-def trainer_tests(trainer: Any, **options: Unpack[CheckOptions]) -> TrainerTests:
-    """Assign this to a name in a test module. The arguments are those of `check_trainer`."""
-    return TrainerTests(trainer, options)
+@implemented_by(lambda arguments: TrainerTests(arguments.pop("trainer", None), arguments))
+def trainer_tests(
+    trainer: Any,
+    *,
+    oracle: Literal["probes", "lpea"] | None = None,
+    probes: Sequence[str] | None = None,
+    waive: Sequence[str] | None = None,
+    steps: int | None = None,
+    timeout: float | None = None,
+    effort: Literal["quick", "published"] | None = None,
+    plants: int | None = None,
+    states: int | None = None,
+    inputs: int | None = None,
+    continuous_time: bool | None = None,
+    reward: Literal["level", "fall"] | None = None,
+    step_threshold: float | None = None,
+    plant_threshold: float | None = None,
+    all_plants: bool | None = None,
+    config: File | None = None,
+    seed: int | None = None,
+    out: File | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+) -> TrainerTests:
+    """Assign this to a name in a test module, to get one test for each probe."""
 
 
 class Probes(pytest.Collector):
@@ -39,7 +66,7 @@ class Probes(pytest.Collector):
 
     @cached_property
     def check(self) -> Check | FalterError:
-        options = self._tests.options.copy()
+        options = dict(self._tests.options)
         selected = [item.name for item in self.session.items if item.parent is self]
         if options.get("oracle") != "lpea":
             options["probes"] = selected

@@ -1,6 +1,7 @@
 """A callback that follows neuron coverage in training, and in test episodes."""
 
 import copy
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,37 +16,59 @@ from stable_baselines3.common.vec_env import (
     unwrap_vec_normalize,
 )
 
-from falter._hooks import Hooks
+from falter._agents.layers import LayerReader
+from falter._support.keywords import checked_keywords
 from falter.coverage import Tracker
 from falter.errors import InputError
 
-# Steps that wait at most: to go through the network, and then to be counted.
+# Steps go through the network in batches of at most this size.
 _MAX_WAITING = 1024
 
 
 class CoverageCallback(BaseCallback):  # type: ignore[misc]
     """Logs `coverage/train/*` and `coverage/test/*`, to TensorBoard where the model does.
 
-    Each `eval_freq` calls, it plays `n_eval_episodes` test episodes in `eval_env`. The other
-    arguments are those of `falter.coverage.Tracker`. `training` and `testing` are the trackers.
+    `training` and `testing` are its two trackers.
     """
 
+    @checked_keywords
     def __init__(
         self,
         eval_env: Any = None,
         eval_freq: int = 10_000,
         n_eval_episodes: int = 20,
-        **options: Any,
+        *,
+        criteria: str | Sequence[str] = ("dormant",),
+        threshold: float | None = None,
+        scaled_threshold: float | None = None,
+        dormant_threshold: float | None = None,
+        sections: int | None = None,
+        top_k: int | None = None,
+        surprise_sample: int | None = None,
     ) -> None:
+        """It finds the layers itself. To choose them, use a `Tracker`.
+
+        Args:
+            eval_env: The environment for test episodes. With none, only training is followed.
+            eval_freq: The test episodes are played after every this many calls.
+            n_eval_episodes: How many are played each time.
+        """
         super().__init__()
         if eval_freq < 1 or n_eval_episodes < 1:
             raise InputError("`eval_freq` and `n_eval_episodes` must be at least 1")
-        if {"layers", "actions"} & set(options):
-            raise InputError(
-                "the callback finds `layers` and `actions` itself; to choose them, use a Tracker"
-            )
-        self._eval_env, self._eval_freq, self._eval_episodes = eval_env, eval_freq, n_eval_episodes
-        self.training, self.testing = Tracker(**options), Tracker(**options)
+        self._eval_env = eval_env
+        self._eval_freq = eval_freq
+        self._eval_episodes = n_eval_episodes
+        self.training = Tracker(
+            criteria=criteria,
+            threshold=threshold,
+            scaled_threshold=scaled_threshold,
+            dormant_threshold=dormant_threshold,
+            sections=sections,
+            top_k=top_k,
+            surprise_sample=surprise_sample,
+        )
+        self.testing = copy.deepcopy(self.training)
         self._observations: list[Any] = []
         self._activations: list[list[Any]] = []
         self._uncounted = 0
@@ -61,16 +84,17 @@ class CoverageCallback(BaseCallback):  # type: ignore[misc]
             is_normalised = self.model.get_vec_normalize_env() is not None
             if is_normalised and unwrap_vec_normalize(self._eval_env) is None:
                 self._eval_env = VecNormalize(self._eval_env, training=False, norm_reward=False)
-        # A twin that shares the weights is read, so the model's own passes stay as they are.
+        # Hooks go on a copy that shares the weights, so that the model itself is left alone.
         network = torch.nn.Sequential(*_acting_parts(self.model.policy))
         shared = {id(tensor): tensor for tensor in (*network.parameters(), *network.buffers())}
-        twin = copy.deepcopy(network, shared).eval()
-        self._extractor, self._device = twin[0], self.model.device
+        mirror = copy.deepcopy(network, shared).eval()
+        self._extractor = mirror[0]
+        self._device = self.model.device
         self._features: list[Any] = []
         if list(self._extractor.parameters()):
-            Hooks(self._extractor, None, self._features.extend, ends_in_actions=False)
-        # The rest is a plain chain. Hooks on it would cost more than its products.
-        chain = [part for part in twin[1:].modules() if not list(part.children())]
+            LayerReader(self._extractor, None, self._features.extend, ends_in_actions=False)
+        # The rest is a plain chain. LayerReader on it would cost more than its products.
+        chain = [part for part in mirror[1:].modules() if not list(part.children())]
         self._chain = [part for part in chain if not isinstance(part, torch.nn.Sequential)]
         while not isinstance(self._chain[-1], torch.nn.Linear):
             self._chain.pop()
@@ -98,7 +122,9 @@ class CoverageCallback(BaseCallback):  # type: ignore[misc]
     def _forward(self) -> None:
         if not self._observations:
             return
-        waiting, self._observations, policy = self._observations, [], self.model.policy
+        waiting = self._observations
+        self._observations = []
+        policy = self.model.policy
 
         def joined(parts: list[Any]) -> Any:
             return torch.as_tensor(np.concatenate(parts), device=self._device)
@@ -129,7 +155,8 @@ class CoverageCallback(BaseCallback):  # type: ignore[misc]
         layers = [torch.cat(layer) for layer in zip(*self._activations, strict=True)]
         steps = tracker.update(layers, _actions(layers[-1], self.model.action_space))
         self._activations.clear()
-        self._uncounted, values = 0, tracker.summary()
+        self._uncounted = 0
+        values = tracker.summary()
         if (valid := ~np.isnan(steps["nc"])).any():
             values |= {name: steps[name][valid].mean(0).tolist() for name in ("nc", "nlc")}
         for name in ("nlc", "cnlc"):
@@ -145,7 +172,8 @@ class CoverageCallback(BaseCallback):  # type: ignore[misc]
             sync_envs_normalization(self.training_env, self._eval_env)
 
         def watch(playing: dict[str, Any], _: object) -> None:
-            tensor, lane = self.model.policy.obs_to_tensor(playing["observations"])[0], playing["i"]
+            tensor = self.model.policy.obs_to_tensor(playing["observations"])[0]
+            lane = playing["i"]
 
             def own(part: Any) -> Any:
                 return part[lane : lane + 1].cpu().numpy().copy()

@@ -1,7 +1,7 @@
 //! Tests a trained controller on its plant.
 
 use super::plant::{EPISODE_STEPS, Plant, Vector};
-use crate::agent::{Answer, Examinee, Method};
+use crate::agent::{Answer, CheckedAgent, Method};
 use serde::{Deserialize, Serialize};
 
 /// Episodes for the cost, and how many of them are kept to be drawn.
@@ -28,15 +28,11 @@ pub struct Controller {
 type Control<'a> = dyn FnMut(&[Vector]) -> Answer<Vec<Vector>> + 'a;
 
 impl Controller {
-    pub(crate) fn test(plant: &Plant, examinee: &mut Examinee) -> Answer<Self> {
+    pub(crate) fn test(plant: &Plant, agent: &mut CheckedAgent) -> Answer<Self> {
         let mut control = |states: &[Vector]| {
             let observations: Vec<_> =
                 states.iter().map(|state| state.as_slice().to_vec()).collect();
-            Ok(examinee
-                .ask(Method::Act, &observations)?
-                .into_iter()
-                .map(Vector::from_vec)
-                .collect())
+            Ok(agent.ask(Method::Act, &observations)?.into_iter().map(Vector::from_vec).collect())
         };
         let states = plant.test_states();
         let inputs: Vec<Vector> = control(&states)?;

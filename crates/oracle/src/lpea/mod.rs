@@ -9,8 +9,8 @@ pub use controller::Controller;
 pub(crate) use plant::Motion;
 pub use plant::{Design, Plant, Reward};
 
-use crate::exam::Subject;
-use crate::ledger::Ledger;
+use crate::scheduler::Scheduler;
+use crate::task::Subject;
 use crate::{Assignment, Outcome, Trainers, Verdict};
 use falter_core::{Error, Result, Rng, Stream};
 use serde::{Deserialize, Serialize};
@@ -82,10 +82,10 @@ pub fn check(
             )
         })
         .collect();
-    Ledger::settle(trainers, |ledger| {
+    Scheduler::settle(trainers, |scheduler| {
         let mut controllers = Vec::new();
         for (index, assignment) in assignments.iter().enumerate() {
-            controllers.push(match ledger.outcome(assignment)? {
+            controllers.push(match scheduler.outcome(assignment)? {
                 Some(Outcome::Plant(controller)) => controller,
                 Some(Outcome::NotFinite(place)) => Controller { diverged: Some(place), ..Controller::default() },
                 Some(Outcome::Unsupported(traceback)) => {
@@ -94,7 +94,7 @@ pub fn check(
                     )));
                 }
                 _ => {
-                    assignments[index..].iter().for_each(|later| ledger.foresee(later.clone()));
+                    assignments[index..].iter().for_each(|later| scheduler.expect(later.clone()));
                     progress(index);
                     return Ok(None);
                 }

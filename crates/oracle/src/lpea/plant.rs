@@ -1,7 +1,7 @@
 //! An unstable linear plant, with its optimal gain and a Lyapunov function.
 
 use super::riccati::{self, Matrix};
-use crate::exam::{Dynamics, Transition};
+use crate::task::{Dynamics, Transition};
 use falter_core::{ActionSpace, Result, Rng, Stream, refuse};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -189,7 +189,8 @@ impl Dynamics for Motion {
     fn step(&mut self, action: &[f64], _: &mut Rng) -> Transition {
         let plant = &self.plant;
         let next = plant.next(&self.state, &Vector::from_column_slice(action));
-        let (level, terminated) = (plant.level(&self.state), next.norm() >= plant.escape());
+        let level = plant.level(&self.state);
+        let terminated = next.norm() >= plant.escape();
         let reward = match plant.design.reward {
             _ if terminated => ESCAPE_REWARD,
             Reward::Level => {

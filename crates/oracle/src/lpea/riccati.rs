@@ -19,7 +19,8 @@ fn doubling(mut a: Matrix, mut g: Matrix) -> Option<Matrix> {
     let mut x = identity(&a);
     for _ in 0..ROUNDS {
         let divisor = (identity(&a) + &g * &x).lu();
-        let (over_a, over_g) = (divisor.solve(&a)?, divisor.solve(&g)?);
+        let over_a = divisor.solve(&a)?;
+        let over_g = divisor.solve(&g)?;
         let change = a.transpose() * &x * &over_a;
         g += &a * over_g * a.transpose();
         a *= over_a;
@@ -33,7 +34,8 @@ fn doubling(mut a: Matrix, mut g: Matrix) -> Option<Matrix> {
 
 /// Aᵀ X + X A − X G X + I = 0, by the sign function of the Hamiltonian (Roberts, 1980).
 fn sign_function(a: &Matrix, g: &Matrix) -> Option<Matrix> {
-    let (n, unit) = (a.nrows(), identity(a));
+    let n = a.nrows();
+    let unit = identity(a);
     let mut sign = Matrix::from_fn(2 * n, 2 * n, |row, column| match (row < n, column < n) {
         (true, true) => a[(row, column)],
         (true, false) => -g[(row, column - n)],
@@ -59,7 +61,8 @@ fn sign_function(a: &Matrix, g: &Matrix) -> Option<Matrix> {
 
 /// The cost matrix X and the gain K of the optimal controller u = −K x.
 pub fn lqr(a: &Matrix, b: &Matrix, continuous: bool) -> Option<(Matrix, Matrix)> {
-    let (g, across) = (b * b.transpose(), b.transpose());
+    let g = b * b.transpose();
+    let across = b.transpose();
     if continuous {
         let x = sign_function(a, &g)?;
         return Some((x.clone(), across * x));

@@ -1,11 +1,11 @@
 //! Probes of what only some algorithms do. A declaration or an optional method unlocks each.
 
-use super::paper::{Grade, Interview, Paper, Reading, Variant};
+use super::grading::{Answers, Grade, ProbeTask, Reading, Variant};
 use super::world::{GAMMA, Move, Next, World};
 use crate::agent::Method;
 use falter_core::{ActionSpace, Rng, Stream};
 
-pub fn q_values(variant: &Variant) -> Paper {
+pub fn q_values(variant: &Variant) -> ProbeTask {
     const LAST: [f64; 2] = [-1.0, 1.0];
     let world =
         World::new(2, [0, 1], ActionSpace::Discrete(2), |Move { state, action, .. }| {
@@ -15,8 +15,8 @@ pub fn q_values(variant: &Variant) -> Paper {
                 (_, action) => (LAST[action], Next::End),
             }
         });
-    Paper::new(world, variant, |interview: &mut Interview| {
-        let learned = interview.rows(Method::QValues)?.concat();
+    ProbeTask::new(world, variant, |answers: &mut Answers| {
+        let learned = answers.rows(Method::QValues)?.concat();
         let reading = |(place, expected): (usize, f64)| {
             let name = format!("Q(state {}, action {})", place / 2, place % 2);
             Reading::near(name, expected, learned[place], 0.25)
@@ -37,10 +37,10 @@ fn one_armed(actions: usize, base: f64, gain: f64) -> World {
     })
 }
 
-pub fn clip(variant: &Variant) -> Paper {
+pub fn clip(variant: &Variant) -> ProbeTask {
     let expected = 0.5 * (1.0 + variant.declared.clip_range.unwrap_or(0.0));
-    Paper::new(one_armed(2, -1.0, 2.0), variant, move |interview: &mut Interview| {
-        let learned = interview.rows(Method::Probabilities)?[0][1];
+    ProbeTask::new(one_armed(2, -1.0, 2.0), variant, move |answers: &mut Answers| {
+        let learned = answers.rows(Method::Probabilities)?[0][1];
         // Momentum carries a correct policy somewhat past the clip.
         let reading = Reading::near(
             "the better action's probability",
@@ -52,9 +52,9 @@ pub fn clip(variant: &Variant) -> Paper {
     })
 }
 
-fn normalised(variant: &Variant, base: f64, gain: f64) -> Paper {
-    Paper::new(one_armed(8, base, gain), variant, |interview: &mut Interview| {
-        let learned = interview.rows(Method::Probabilities)?[0][7];
+fn normalised(variant: &Variant, base: f64, gain: f64) -> ProbeTask {
+    ProbeTask::new(one_armed(8, base, gain), variant, |answers: &mut Answers| {
+        let learned = answers.rows(Method::Probabilities)?[0][7];
         Ok(vec![Reading {
             high: None,
             ..Reading::near("the best action's probability", 1.0, learned, 0.3)
@@ -63,18 +63,23 @@ fn normalised(variant: &Variant, base: f64, gain: f64) -> Paper {
 }
 
 /// Unless they are scaled, these advantages drown in the optimiser's ε.
-pub fn scale(variant: &Variant) -> Paper {
+pub fn scale(variant: &Variant) -> ProbeTask {
     normalised(variant, 0.0, 1e-6)
 }
 
 /// The critic takes long to reach 100. Until then only centring shows the difference.
-pub fn offset(variant: &Variant) -> Paper {
+pub fn offset(variant: &Variant) -> ProbeTask {
     normalised(variant, 100.0, 0.01)
 }
 
 /// Two steps. The second pays `reward`, scaled so that target noise around the `best` action costs
 /// the first a known amount.
-fn smoothed(variant: &Variant, best: f64, reward: fn(f64) -> f64, fault: &'static str) -> Paper {
+fn smoothed(
+    variant: &Variant,
+    best: f64,
+    reward: fn(f64) -> f64,
+    fault: &'static str,
+) -> ProbeTask {
     const COST: f64 = 0.5;
     let deviation = variant.declared.target_noise.unwrap_or(0.2);
     let limit = variant.declared.target_noise_clip.unwrap_or(f64::INFINITY);
@@ -94,8 +99,8 @@ fn smoothed(variant: &Variant, best: f64, reward: fn(f64) -> f64, fault: &'stati
             _ => (factor * reward(action[0]), Next::End),
         },
     );
-    Paper::new(world, variant, move |interview: &mut Interview| {
-        let values = interview.values()?;
+    ProbeTask::new(world, variant, move |answers: &mut Answers| {
+        let values = answers.values()?;
         let cost = GAMMA * values[1] - values[0];
         let readings = vec![Reading::near("what target noise costs", COST, cost, 0.33 * COST)];
         Ok(Grade {
@@ -106,7 +111,7 @@ fn smoothed(variant: &Variant, best: f64, reward: fn(f64) -> f64, fault: &'stati
     })
 }
 
-pub fn smoothing(variant: &Variant) -> Paper {
+pub fn smoothing(variant: &Variant) -> ProbeTask {
     smoothed(
         variant,
         0.0,
@@ -116,11 +121,11 @@ pub fn smoothing(variant: &Variant) -> Paper {
 }
 
 /// Past the bound a critic goes on rising, so noise that is not clamped costs nothing.
-pub fn clamp(variant: &Variant) -> Paper {
+pub fn clamp(variant: &Variant) -> ProbeTask {
     smoothed(variant, 1.0, |action| action, "the noisy target action is not clamped to the bounds")
 }
 
-pub fn twin(variant: &Variant) -> Paper {
+pub fn twin(variant: &Variant) -> ProbeTask {
     // Time runs out in states that are never trained on, so the critics disagree about them.
     const STARTS: usize = 8;
     let mut world =
@@ -131,9 +136,10 @@ pub fn twin(variant: &Variant) -> Paper {
     for unseen in &mut world.observations[STARTS..] {
         unseen[STARTS..].fill_with(|| rng.between(-4.0, 4.0));
     }
-    Paper::new(world, variant, |interview: &mut Interview| {
-        let critics = interview.rows(Method::Critics)?;
-        let (mut above, mut spread) = (0.0, 0.0);
+    ProbeTask::new(world, variant, |answers: &mut Answers| {
+        let critics = answers.rows(Method::Critics)?;
+        let mut above = 0.0;
+        let mut spread = 0.0;
         for (start, unseen) in critics.iter().zip(&critics[STARTS..]) {
             let least = unseen.iter().copied().fold(f64::MAX, f64::min);
             above += start.iter().sum::<f64>() / start.len() as f64 - GAMMA * least;

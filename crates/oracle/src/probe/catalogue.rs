@@ -1,6 +1,6 @@
 //! Every probe, in an order in which each comes after those that it rests on.
 
-use super::paper::{Paper, Variant};
+use super::grading::{ProbeTask, Variant};
 use super::{algorithm, critic, policy};
 use crate::{Declared, Method};
 use falter_core::{Error, Result, text};
@@ -25,7 +25,7 @@ pub struct Probe {
     pub(super) needs: (&'static str, fn(&Declared) -> bool),
     /// Whether it only stands in for `chain`, which needs a critic.
     pub(super) stands_in: bool,
-    pub(super) paper: fn(&Variant) -> Paper,
+    pub(super) make: fn(&Variant) -> ProbeTask,
 }
 
 const OF_CRITIC: Probe = Probe {
@@ -37,7 +37,7 @@ const OF_CRITIC: Probe = Probe {
     rests_on: &["chain"],
     needs: ("", |_| true),
     stands_in: false,
-    paper: critic::value,
+    make: critic::value,
 };
 const OF_POLICY: Probe =
     Probe { reads: Method::Act, rests_on: &["chain", "bandit", "continuous-bandit"], ..OF_CRITIC };
@@ -66,7 +66,7 @@ pub const PROBES: &[Probe] = &[
         task: "rows of three steps, whose values are discounted sums",
         look_at: "the discount, the terminal mask, the episode flags, and the target network's update",
         rests_on: &["value"],
-        paper: critic::chain,
+        make: critic::chain,
         ..OF_CRITIC
     },
     Probe {
@@ -75,7 +75,7 @@ pub const PROBES: &[Probe] = &[
         look_at: "the policy loss and its sign, the stored actions, and the optimiser step",
         actions: Actions::Discrete,
         rests_on: &["value"],
-        paper: policy::bandit,
+        make: policy::bandit,
         ..OF_POLICY
     },
     Probe {
@@ -84,21 +84,21 @@ pub const PROBES: &[Probe] = &[
         look_at: "the policy loss, the dtype of the stored actions, and the actor's optimiser step",
         actions: Actions::Continuous,
         rests_on: &["value", "bandit"],
-        paper: policy::continuous_bandit,
+        make: policy::continuous_bandit,
         ..OF_POLICY
     },
     Probe {
         name: "truncation",
         task: "a time limit just before a reward, and starts that are worth far less",
         look_at: "what a truncated step bootstraps from; it must be the final observation",
-        paper: critic::truncation,
+        make: critic::truncation,
         ..OF_CRITIC
     },
     Probe {
         name: "cycle",
         task: "a loop of two states that never ends",
         look_at: "the value that the end of a rollout bootstraps from; it must be the next state's",
-        paper: critic::cycle,
+        make: critic::cycle,
         ..OF_CRITIC
     },
     Probe {
@@ -106,14 +106,14 @@ pub const PROBES: &[Probe] = &[
         task: "two starts that share a middle state, so that their values are ±γλ",
         look_at: "the GAE loop: its direction, and the γλ that carries the later advantage back",
         needs: ("`gae_lambda`", |declared| declared.gae_lambda.is_some()),
-        paper: critic::trace,
+        make: critic::trace,
         ..OF_CRITIC
     },
     Probe {
         name: "leak",
         task: "a reward that depends on the previous episode's start",
         look_at: "the mask on the trace or the n-step return; nothing may cross an episode's end",
-        paper: critic::leak,
+        make: critic::leak,
         ..OF_CRITIC
     },
     Probe {
@@ -122,7 +122,7 @@ pub const PROBES: &[Probe] = &[
         look_at: "the scaling of actions to their bounds: when acting and when storing; and sums over their two numbers",
         actions: Actions::Continuous,
         rests_on: &["continuous-bandit"],
-        paper: policy::bounds,
+        make: policy::bounds,
         ..OF_POLICY
     },
     Probe {
@@ -130,7 +130,7 @@ pub const PROBES: &[Probe] = &[
         task: "a cost now for a larger gain two steps later",
         look_at: "how later rewards reach the policy loss: the return, the advantage or the target",
         rests_on: &["chain", "trace", "bandit", "continuous-bandit"],
-        paper: policy::delay,
+        make: policy::delay,
         ..OF_POLICY
     },
     Probe {
@@ -138,7 +138,7 @@ pub const PROBES: &[Probe] = &[
         task: "0.7 now, or 1 after four steps",
         look_at: "the discount in the return or advantage that the policy learns from",
         stands_in: true,
-        paper: policy::haste,
+        make: policy::haste,
         ..OF_POLICY
     },
     Probe {
@@ -146,7 +146,7 @@ pub const PROBES: &[Probe] = &[
         task: "0.4 in an episode of one step, or 1 at the end of three",
         look_at: "the terminal mask and episode flags in the return that the policy learns from",
         stands_in: true,
-        paper: policy::ending,
+        make: policy::ending,
         ..OF_POLICY
     },
     Probe {
@@ -154,7 +154,7 @@ pub const PROBES: &[Probe] = &[
         task: "five doors in a row, where a wrong key pays a little",
         look_at: "exploration: sampling in rollouts, and ε with its schedule",
         actions: Actions::Discrete,
-        paper: policy::explore,
+        make: policy::explore,
         ..OF_POLICY
     },
     Probe {
@@ -164,7 +164,7 @@ pub const PROBES: &[Probe] = &[
         actions: Actions::Discrete,
         reads: Method::QValues,
         needs: ("no `entropy`", |declared| declared.entropy.is_none()),
-        paper: algorithm::q_values,
+        make: algorithm::q_values,
         ..OF_CRITIC
     },
     Probe {
@@ -174,14 +174,14 @@ pub const PROBES: &[Probe] = &[
         needs: ("a `clip_range` from 0.05 to 0.5", |declared| {
             declared.clip_range.is_some_and(|range| (0.05..=0.5).contains(&range))
         }),
-        paper: algorithm::clip,
+        make: algorithm::clip,
         ..OF_ADVANTAGES
     },
     Probe {
         name: "scale",
         task: "a bandit whose rewards differ by a millionth",
         look_at: "the normalising of advantages: their division by the standard deviation, and their centring",
-        paper: algorithm::scale,
+        make: algorithm::scale,
         ..OF_ADVANTAGES
     },
     Probe {
@@ -189,14 +189,14 @@ pub const PROBES: &[Probe] = &[
         task: "a bandit whose rewards are 100 and 100.01",
         look_at: "the normalising of advantages: the subtraction of their mean",
         rests_on: &["scale"],
-        paper: algorithm::offset,
+        make: algorithm::offset,
         ..OF_ADVANTAGES
     },
     Probe {
         name: "smoothing",
         task: "a peak of reward, which target noise lowers by a known amount",
         look_at: "the noise on the target action, and its clip",
-        paper: algorithm::smoothing,
+        make: algorithm::smoothing,
         ..OF_TARGET_NOISE
     },
     Probe {
@@ -204,7 +204,7 @@ pub const PROBES: &[Probe] = &[
         task: "a reward that is highest at the bound, so that only half of the target noise acts",
         look_at: "the clamp of the noisy target action to the action bounds",
         rests_on: &["smoothing"],
-        paper: algorithm::clamp,
+        make: algorithm::clamp,
         ..OF_TARGET_NOISE
     },
     Probe {
@@ -213,7 +213,7 @@ pub const PROBES: &[Probe] = &[
         look_at: "how the target joins the critics; it must take the lowest",
         reads: Method::Critics,
         rests_on: &["truncation", "continuous-bandit"],
-        paper: algorithm::twin,
+        make: algorithm::twin,
         ..OF_CRITIC
     },
     Probe {
@@ -225,7 +225,7 @@ pub const PROBES: &[Probe] = &[
                 .entropy_weight()
                 .is_some_and(|weight| weight / declared.reward_scale.unwrap_or(1.0) >= 0.2)
         }),
-        paper: critic::entropy,
+        make: critic::entropy,
         ..OF_CRITIC
     },
 ];
@@ -237,6 +237,6 @@ pub fn position(name: &str) -> Result<usize> {
     })
 }
 
-pub fn paper(name: &str, variant: &Variant) -> Result<Paper> {
-    Ok((PROBES[position(name)?].paper)(variant))
+pub fn task(name: &str, variant: &Variant) -> Result<ProbeTask> {
+    Ok((PROBES[position(name)?].make)(variant))
 }

@@ -1,6 +1,6 @@
 //! Probes of the critic. No action matters in them, so the true values hold for any policy.
 
-use super::paper::{FULL_ENTROPY, Grade, Interview, Paper, Reading, Variant};
+use super::grading::{Answers, FULL_ENTROPY, Grade, ProbeTask, Reading, Variant};
 use super::world::{GAMMA, Move, Next, World};
 
 const TOLERANCE: f64 = 0.18;
@@ -12,10 +12,15 @@ type Truth = (&'static str, f64, f64);
 type Signature = (&'static str, Vec<f64>);
 
 /// Reads V in the first states of a world, one for each truth.
-fn valued(world: World, variant: &Variant, truths: Vec<Truth>, faults: Vec<Signature>) -> Paper {
+fn valued(
+    world: World,
+    variant: &Variant,
+    truths: Vec<Truth>,
+    faults: Vec<Signature>,
+) -> ProbeTask {
     let allowance = variant.entropy_allowance();
-    Paper::new(world, variant, move |interview: &mut Interview| {
-        let learned = interview.values()?;
+    ProbeTask::new(world, variant, move |answers: &mut Answers| {
+        let learned = answers.values()?;
         let fit = |values: &[f64]| with_entropy(values, &truths, &learned, allowance);
         let (miss, expected) = fit(&truths.iter().map(|truth| truth.1).collect::<Vec<_>>());
         let nearest = faults
@@ -62,7 +67,7 @@ fn with_entropy(
         .fold(plain, |best, other| if other.0 < best.0 { other } else { best })
 }
 
-pub fn value(variant: &Variant) -> Paper {
+pub fn value(variant: &Variant) -> ProbeTask {
     // The rewards sum to 0, so that a fault at episode ends leaves them alone.
     let states = [("pays 1", 1.0), ("pays -1", -1.0), ("pays 0.5", 0.5), ("pays -0.5", -0.5)];
     let world = World::lanes(&[&[1.0], &[-1.0], &[0.5], &[-0.5]], variant.two_ways());
@@ -79,12 +84,12 @@ pub fn value(variant: &Variant) -> Paper {
         ("the values have the wrong sign", scaled(-1.0)),
     ];
     let truths = states.iter().map(|&(name, reward)| (name, reward, 0.0)).collect();
-    let mut paper = valued(world, variant, truths, faults);
-    paper.surveys = true;
-    paper
+    let mut task = valued(world, variant, truths, faults);
+    task.finds_methods = true;
+    task
 }
 
-pub fn chain(variant: &Variant) -> Paper {
+pub fn chain(variant: &Variant) -> ProbeTask {
     const REWARDS: [f64; 6] = [0.0, 0.0, 1.0, 1.0, -1.0, 0.0];
     let mut world = World::lanes(&[&REWARDS[..3], &REWARDS[3..]], variant.two_ways());
     world.shown_at_end = Some(0);
@@ -125,12 +130,13 @@ pub fn chain(variant: &Variant) -> Paper {
         "pays -1, then 0",
         "pays 0 and ends",
     ];
-    let (values, later) = (solved([GAMMA, GAMMA, 0.0], 0.5), [GAMMA + SQUARED, GAMMA, 0.0]);
+    let values = solved([GAMMA, GAMMA, 0.0], 0.5);
+    let later = [GAMMA + SQUARED, GAMMA, 0.0];
     let truths = (0..6).map(|state| (names[state], values[state], later[state % 3])).collect();
     valued(world, variant, truths, faults)
 }
 
-pub fn truncation(variant: &Variant) -> Paper {
+pub fn truncation(variant: &Variant) -> ProbeTask {
     // Both starts cost 1, so they are worth far less than the state at which time runs out.
     let world = World::new(4, [2, 3], variant.two_ways(), |Move { state, .. }| match state {
         0 => (0.0, Next::Cut(1)),
@@ -149,7 +155,7 @@ pub fn truncation(variant: &Variant) -> Paper {
     valued(world, variant, truths, faults)
 }
 
-pub fn cycle(variant: &Variant) -> Paper {
+pub fn cycle(variant: &Variant) -> ProbeTask {
     const REWARDS: [f64; 2] = [1.0, -0.4];
     let world = World::new(2, [0], variant.two_ways(), |Move { state, .. }| {
         (REWARDS[state], Next::To(1 - state))
@@ -170,7 +176,7 @@ fn contrast(values: &[f64], count: usize) -> f64 {
     (sum(&values[..count]) - sum(&values[count..2 * count])) / (2 * count) as f64
 }
 
-pub fn trace(variant: &Variant) -> Paper {
+pub fn trace(variant: &Variant) -> ProbeTask {
     // The two middle states look alike, so V is 0 there and only the trace carries ±1 to the starts.
     let mut world = World::new(4, [0, 1], variant.two_ways(), |Move { state, .. }| match state {
         0 | 1 => (0.0, Next::To(state + 2)),
@@ -179,8 +185,8 @@ pub fn trace(variant: &Variant) -> Paper {
     });
     world.observations[3] = world.observations[2].clone();
     let expected = GAMMA * variant.declared.gae_lambda.unwrap_or(0.0);
-    Paper::new(world, variant, move |interview: &mut Interview| {
-        let learned = contrast(&interview.values()?, 1);
+    ProbeTask::new(world, variant, move |answers: &mut Answers| {
+        let learned = contrast(&answers.values()?, 1);
         let reading = Reading::near("V(start before ±1), in size", expected, learned, 0.11);
         // The end of a rollout may cut up to a third of the traces.
         let readings = vec![Reading { low: Some(expected / 1.5 - 0.11), ..reading }];
@@ -195,28 +201,28 @@ pub fn trace(variant: &Variant) -> Paper {
     })
 }
 
-pub fn leak(variant: &Variant) -> Paper {
+pub fn leak(variant: &Variant) -> ProbeTask {
     // Four states on each side average out the noise of a critic that never settles.
     let world = World::new(8, 0..8, variant.two_ways(), |Move { previous_start, .. }| {
         (if previous_start < 4 { 1.0 } else { -1.0 }, Next::End)
     });
-    Paper::new(world, variant, |interview: &mut Interview| {
+    ProbeTask::new(world, variant, |answers: &mut Answers| {
         let name = "the share of the next episode's reward in V";
         Ok(vec![Reading {
             low: None,
-            ..Reading::near(name, 0.0, contrast(&interview.values()?, 4), 0.3)
+            ..Reading::near(name, 0.0, contrast(&answers.values()?, 4), 0.3)
         }])
     })
 }
 
-pub fn entropy(variant: &Variant) -> Paper {
+pub fn entropy(variant: &Variant) -> ProbeTask {
     let weight = variant.declared.entropy_weight().unwrap_or(0.0) / variant.reward_scale();
     let expected = weight * FULL_ENTROPY * (GAMMA + SQUARED);
-    Paper::new(
+    ProbeTask::new(
         World::lanes(&[&[0.0; 3]], variant.two_ways()),
         variant,
-        move |interview: &mut Interview| {
-            let values = interview.values()?;
+        move |answers: &mut Answers| {
+            let values = answers.values()?;
             let name = "what two more steps without reward are worth";
             Ok(vec![Reading::near(
                 name,

@@ -3,18 +3,21 @@
 mod algorithm;
 mod catalogue;
 mod critic;
-mod ladder;
-mod paper;
+mod grading;
 mod policy;
-mod session;
+mod retries;
+mod selection;
 mod world;
 
 pub use catalogue::{PROBES, Probe, position};
-pub use ladder::Attempt;
-pub use paper::{Grade, Paper, Reading};
-pub use session::{Plan, check};
+pub use grading::{Grade, ProbeTask, Reading};
+pub use retries::Attempt;
+pub use selection::{Plan, check};
 
-pub(crate) use {catalogue::paper, paper::Variant, world::Walk};
+#[deprecated = "renamed to `ProbeTask`"]
+pub type Paper = ProbeTask;
+
+pub(crate) use {catalogue::task, grading::Variant, world::Walk};
 
 use crate::Verdict;
 use serde::{Deserialize, Serialize};

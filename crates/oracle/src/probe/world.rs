@@ -1,7 +1,7 @@
 //! A probe's task: a few states, each seen as a one-hot vector.
 
-use super::Paper;
-use crate::exam::{Dynamics, Transition};
+use super::ProbeTask;
+use crate::task::{Dynamics, Transition};
 use falter_core::{ActionSpace, Rng};
 use std::sync::Arc;
 
@@ -54,7 +54,8 @@ impl World {
 
     /// Rows of states that are walked whatever the action. Each holds its states' rewards.
     pub fn lanes(lanes: &[&[f64]], actions: ActionSpace) -> Self {
-        let (mut starts, mut steps) = (Vec::new(), Vec::new());
+        let mut starts = Vec::new();
+        let mut steps = Vec::new();
         for lane in lanes {
             starts.push(steps.len());
             steps.extend(
@@ -74,7 +75,7 @@ impl World {
 }
 
 pub struct Walk {
-    paper: Arc<Paper>,
+    task: Arc<ProbeTask>,
     state: usize,
     /// Where this episode began, and the one before it.
     starts: [usize; 2],
@@ -82,21 +83,21 @@ pub struct Walk {
 }
 
 impl Walk {
-    pub fn new(paper: Arc<Paper>) -> Self {
-        Self { paper, state: 0, starts: [0; 2], steps: 0 }
+    pub fn new(task: Arc<ProbeTask>) -> Self {
+        Self { task, state: 0, starts: [0; 2], steps: 0 }
     }
 }
 
 impl Dynamics for Walk {
     fn reset(&mut self, rng: &mut Rng) -> Vec<f64> {
-        let world = &self.paper.world;
+        let world = &self.task.world;
         self.state = *rng.pick(&world.starts);
         (self.starts, self.steps) = ([self.state, self.starts[0]], 0);
         world.observations[self.state].clone()
     }
 
     fn step(&mut self, action: &[f64], rng: &mut Rng) -> Transition {
-        let world = &self.paper.world;
+        let world = &self.task.world;
         let (reward, next) =
             (world.rule)(Move { state: self.state, action, previous_start: self.starts[1] });
         self.steps += 1;

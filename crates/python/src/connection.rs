@@ -1,0 +1,142 @@
+//! Starts the Python workers for a test, and binds an agent file to their environment.
+
+use crate::data::Data;
+use crate::errors::in_python;
+use crate::runner::{PythonRunner, trial_for_python};
+use falter::Connection;
+use falter_agent::{Loaded, Options, Policy};
+use falter_core::space::Domain;
+use falter_core::{Interface, Judge, Purpose, Result, Rng, Space, Stream, Trial, Warning, refuse};
+use pyo3::prelude::*;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+/// A test in which the environment, the agent or a function is in Python.
+pub struct Test<'a> {
+    /// The settings by their config keys. `Host.connect` in Python reads those that it needs.
+    pub settings: Value,
+    pub space: &'a Space,
+    pub judge: Judge,
+    /// The environment's name, where it is native.
+    pub native: Option<&'static str>,
+    /// The agent, where it is a file.
+    pub agent: Option<Loaded>,
+    pub agent_name: &'a str,
+    pub agent_options: Options,
+    pub record_passes: bool,
+}
+
+/// What a pool says once its first worker has started.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Probe {
+    pub workers: usize,
+    warnings: Vec<Warning>,
+    /// The table that a trainer declares.
+    pub declared: Value,
+    version: String,
+    revision: Option<String>,
+    midpoints: Vec<f64>,
+    /// The environment's spaces, unless one of them is `unsupported` by agent files.
+    interface: Option<Interface>,
+    unsupported: String,
+    /// How many numbers a graph's only input takes.
+    flat_input: Option<usize>,
+}
+
+impl Probe {
+    /// Waits for the first worker of a `falter._workers.pool.WorkerPool`.
+    pub fn of(pool: &Py<PyAny>, warnings: &mut Vec<Warning>) -> Result<Self> {
+        let Data::<Self>(mut probe) = in_python(|py| pool.call_method0(py, "probe")?.extract(py))?;
+        warnings.append(&mut probe.warnings);
+        Ok(probe)
+    }
+}
+
+pub fn connect(host: &Py<PyAny>, test: Test, warnings: &mut Vec<Warning>) -> Result<Connection> {
+    let request = Data(request(&test)?);
+    let pool = in_python(|py| host.call_method1(py, "connect", (request,)))?;
+    // From here on, dropping the runner stops the workers.
+    let mut runner = PythonRunner {
+        pool,
+        width: 1,
+        space: test.space.clone(),
+        judge: test.judge,
+        record_passes: test.record_passes,
+        policy: None,
+    };
+    let probe = Probe::of(&runner.pool, warnings)?;
+    runner.width = probe.workers;
+    runner.judge.midpoints = probe.midpoints.clone();
+    if let Some(agent) = test.agent {
+        let (binding, policy) = bind(&agent, &probe, &test.agent_options, warnings)
+            .map_err(|cause| cause.at(test.agent_name))?;
+        runner.bind(&binding)?;
+        runner.policy = policy;
+    }
+    Ok(Connection {
+        runner: Box::new(runner),
+        environment_version: probe.version,
+        environment_revision: probe.revision,
+    })
+}
+
+/// The argument of `Host.connect` in Python.
+fn request(test: &Test) -> Result<Value> {
+    let space = test.space;
+    let routes: Map<_, _> = space
+        .fields()
+        .iter()
+        .filter(|field| field.domain != Domain::Seed)
+        .map(|field| (field.name.clone(), json!(field.via)))
+        .collect();
+    // Workers make their first environment with this scenario, so it has to be a valid one.
+    let sample = match space.nominal() {
+        nominal if space.allows(&nominal).unwrap_or(false) => nominal,
+        _ => space.sample(&mut Rng::new(0, Stream::Checks, 0))?,
+    };
+    Ok(json!({
+        "settings": test.settings,
+        "routes": routes,
+        "sample": trial_for_python(space, &Trial::new(sample, 0, Purpose::Check), true),
+        "native": test.native,
+        "user_judges": test.judge.has_condition(),
+        "agent_form": match test.agent {
+            None => "python",
+            Some(Loaded::Native(_)) => "native",
+            Some(Loaded::Graph { .. }) => "graph",
+        },
+    }))
+}
+
+/// What a worker needs to run an agent file in this environment. That is a native policy, or JSON
+/// that says how to feed a graph and read its output.
+fn bind(
+    agent: &Loaded,
+    probe: &Probe,
+    options: &Options,
+    warnings: &mut Vec<Warning>,
+) -> Result<(Vec<u8>, Option<Policy>)> {
+    let Some(interface) = &probe.interface else {
+        refuse!(
+            "an agent file cannot work with {}. Load the agent in Python, and pass `--agent py:module:factory`",
+            probe.unsupported
+        );
+    };
+    match agent {
+        Loaded::Native(agent) => {
+            let policy = agent.bind(interface, options, warnings)?;
+            Ok((crate::episodes::binding(&policy, &[])?, Some(policy)))
+        }
+        Loaded::Graph { ends_in_tanh, .. } => {
+            let is_dict = interface.observation.iter().any(|entry| entry.key.is_some());
+            let joined = match probe.flat_input.filter(|_| is_dict) {
+                Some(size) => options.joined_entries(size, &interface.observation, warnings)?,
+                None => Vec::new(),
+            };
+            let keys: Vec<_> = joined.into_iter().filter_map(|entry| entry.key).collect();
+            let rescale = options.rescales(*ends_in_tanh, &interface.action, warnings)?;
+            Ok((json!({"keys": keys, "rescale": rescale}).to_string().into_bytes(), None))
+        }
+    }
+}

@@ -1,0 +1,119 @@
+"""What the Rust side calls when it needs Python."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from falter._episodes.job import episode_job
+from falter._episodes.setup import Setup
+from falter._support.conversion import to_plain
+from falter._support.importing import resolve
+from falter._support.tracebacks import as_broken_error, describe_error
+from falter._trainers.pool import TrainerPool
+from falter._workers.pool import WorkerPool
+from falter.errors import BrokenError
+
+
+class Host:
+    """Holds what the user passed as Python objects, for which Rust has only labels.
+
+    `objects` are the parts of the test, by their setting's name. `constraints` are the functions
+    among the constraints, and `methods` the strategies and classifiers, by label. `other_agent` is
+    the label of a comparison's second agent.
+    """
+
+    def __init__(
+        self,
+        objects: dict[str, Any] | None = None,
+        constraints: Sequence[Callable[[dict[str, Any]], bool]] = (),
+        methods: dict[str, Any] | None = None,
+        other_agent: object = None,
+    ) -> None:
+        self._other_agent = other_agent
+        self._objects = objects or {}
+        self._methods = methods or {}
+        self.constraints = constraints
+        self.has_functions = bool(self._objects)
+        self.object_names = sorted(
+            [*self._objects, *self._methods, *(["constraints"] if constraints else [])]
+        )
+
+    def say(self, message: str) -> None:
+        print(message, file=sys.stderr, flush=True)
+
+    def allows(self, scenario: dict[str, Any]) -> bool:
+        try:
+            return all(constraint(scenario) for constraint in self.constraints)
+        except Exception as error:
+            raise BrokenError(
+                f"a constraint raised on {scenario}:\n{describe_error(error)}"
+            ) from None
+
+    def connect(self, request: dict[str, Any]) -> WorkerPool:
+        """Starts the workers that play a test's episodes."""
+        settings = request["settings"]
+        job = episode_job(self._setup(request))
+        return WorkerPool(job, settings["workers"], settings["ray"], settings["episode_timeout"])
+
+    def _setup(self, request: dict[str, Any]) -> Setup:
+        settings = request["settings"]
+        objects = self._objects
+        role = "against" if settings["agent"] == self._other_agent else "agent"
+        agent = objects.get(role, settings["agent"])
+        if request["agent_form"] == "graph":
+            agent = (os.path.abspath(agent), Path(agent).read_bytes())
+        return Setup(
+            env=objects.get("env", request["native"] or settings["env"]),
+            is_native=request["native"] is not None,
+            constructor=objects.get("constructor", settings["constructor"]),
+            routes=request["routes"],
+            apply=objects.get("apply", settings["apply"]),
+            max_steps=settings["max_steps"],
+            sample=request["sample"],
+            agent=agent,
+            agent_form=request["agent_form"],
+            stochastic=bool(settings["stochastic"]),
+            user_judges=request["user_judges"] or "failure" in objects,
+            failure=objects.get("failure"),
+            margin=objects.get("margin"),
+            kind=objects.get("kind"),
+        )
+
+    def trainers(self, settings: dict[str, Any]) -> TrainerPool:
+        """Starts the workers that hold a trainer."""
+        trainer = self._objects.get("trainer", settings["trainer"])
+        return TrainerPool(trainer, settings["workers"], settings["ray"], settings["timeout"])
+
+    def inspect(self, settings: dict[str, Any], observations: list[Any]) -> Any:
+        from falter._agents.inspection import inspect_agent
+
+        self.add_module_folder(settings["config_folder"])
+        return to_plain(inspect_agent(settings, observations), "the agent's actions")
+
+    def add_module_folder(self, config_folder: str | Path | None) -> None:
+        """Lets modules be found in this folder, and in the current one."""
+        for folder in (os.getcwd(), config_folder):
+            if folder and os.path.abspath(folder) not in sys.path:
+                sys.path.insert(0, os.path.abspath(folder))
+
+    def add_fallback_folder(self, folder: str | Path) -> None:
+        """Lets modules be found in this folder where the current one lacks them."""
+        self.add_module_folder(None)
+        if os.path.abspath(folder) not in sys.path:
+            sys.path.insert(sys.path.index(os.getcwd()) + 1, os.path.abspath(folder))
+
+    def strategy(self, name: str) -> Any:
+        from falter._bridge.extensions import StrategyMaker
+
+        return StrategyMaker(self._method(name, "strategy"))
+
+    def classifier(self, name: str) -> Any:
+        from falter._bridge.extensions import Classifier
+
+        return Classifier(self._method(name, "classifier"))
+
+    def _method(self, name: str, what: str) -> Any:
+        with as_broken_error(f"the {what} broke"):
+            return self._methods[name] if name in self._methods else resolve(name)

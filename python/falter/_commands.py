@@ -1,0 +1,113 @@
+"""What each public function does with its arguments. The commands themselves are in Rust."""
+
+from pathlib import Path
+from typing import Any
+
+from falter import _native
+from falter._bridge.arguments import prepared
+from falter.findings import (
+    Explanation,
+    Findings,
+    Replay,
+    SavedSuite,
+    Study,
+    SurrogateFit,
+    SurrogateTuning,
+    request,
+)
+from falter.result import ComparisonResult, CoverageResult, Result, RiskResult
+
+Arguments = dict[str, Any]
+
+DEFAULT_BUDGET = 1000
+
+
+def hunt(arguments: Arguments) -> Result:
+    return _execute(True, _with_budget(arguments, unless="time"))
+
+
+def run(arguments: Arguments) -> Result:
+    return _execute(False, arguments)
+
+
+def measure_coverage(arguments: Arguments) -> CoverageResult:
+    return CoverageResult(request("coverage", arguments).out, arguments)
+
+
+def risk(arguments: Arguments) -> RiskResult:
+    findings = request("risk", _with_budget(arguments, unless="scenarios"))
+    return RiskResult(findings.out, arguments)
+
+
+def compare(arguments: Arguments) -> ComparisonResult:
+    findings = request("compare", _with_budget(arguments, unless="scenarios"))
+    return ComparisonResult(findings.out, arguments)
+
+
+def shrink(arguments: Arguments) -> Result:
+    arguments = _starting_from("run", arguments)
+    return Result(request("shrink", arguments).out, arguments)
+
+
+def mark_avoidable(arguments: Arguments) -> Result:
+    arguments = _starting_from("run", arguments)
+    return Result(request("compare", arguments).out, arguments)
+
+
+def explain(arguments: Arguments) -> Explanation:
+    return Explanation.of_command("explain", _starting_from("run", arguments))
+
+
+def save_suite(arguments: Arguments) -> SavedSuite:
+    return SavedSuite.of_command("suite", _starting_from("run", arguments))
+
+
+def replay(arguments: Arguments) -> Replay:
+    return Replay.of_command("replay", _starting_from("suite", arguments))
+
+
+def fit_surrogate(arguments: Arguments) -> SurrogateFit:
+    return SurrogateFit.of_command("fit", arguments)
+
+
+def tune_surrogate(arguments: Arguments) -> SurrogateTuning:
+    return SurrogateTuning.of_command("tune", arguments)
+
+
+def study(arguments: Arguments) -> Study:
+    arguments["study"] = arguments.pop("name", None)
+    return Study.of_command("study", arguments)
+
+
+def resume(arguments: Arguments) -> Result | Findings:
+    folder = Path(arguments.pop("folder"))
+    with prepared(arguments) as call:
+        findings = Findings(*_native.resume(folder, call.settings, call.host))
+    return load(folder) if "kinds" in findings else findings
+
+
+def load(folder: Path) -> Result:
+    """A stored run, as the class that its command returns."""
+    summary, _ = _native.stored_summary(folder)
+    classes = {"estimate": RiskResult, "p_value": ComparisonResult, "cnc": CoverageResult}
+    return next((classes[key] for key in classes if key in summary), Result)(folder)
+
+
+def _execute(is_hunt: bool, arguments: Arguments) -> Result:
+    with prepared(arguments) as call:
+        return Result(_native.execute(is_hunt, call.settings, call.config, call.host), arguments)
+
+
+def _with_budget(arguments: Arguments, unless: str) -> Arguments:
+    """Adds the default budget where nothing else could say when to stop."""
+    if {"budget", "config", unless} & arguments.keys():
+        return arguments
+    return {**arguments, "budget": DEFAULT_BUDGET}
+
+
+def _starting_from(name: str, arguments: Arguments) -> Arguments:
+    """Makes that argument the command's source. A `Result` brings its Python objects along."""
+    source = arguments.pop(name, None)
+    if isinstance(source, Result):
+        return {**source.objects, **arguments, "source": source.out}
+    return {**arguments, "source": source}

@@ -1,0 +1,1 @@
+"""Makes an environment, delivers a scenario to it, and plays an episode."""

@@ -1,0 +1,39 @@
+"""What Rust and the user's call say about the episodes to play."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+from falter.episode import Episode
+
+
+class Trial(TypedDict):
+    """One episode to play."""
+
+    scenario: dict[str, Any]
+    slots: list[float]  # the scenario as a native environment takes it
+    reset_seed: int
+    seed: int  # the agent's
+    fresh: bool  # whether to make the environment anew
+
+
+@dataclass
+class Setup:
+    """What every episode of a test shares."""
+
+    env: Any  # a name, a factory or an instance
+    is_native: bool
+    constructor: dict[str, Any]
+    routes: dict[str, str]  # each field's `via`
+    apply: Callable[[Any, dict[str, Any]], None] | str | None
+    max_steps: int | None
+    sample: Trial  # a valid scenario to make the first environment with
+
+    agent: Any  # a name, an object, or an ONNX file's path and content
+    agent_form: Literal["native", "graph", "python"]
+    stochastic: bool
+
+    user_judges: bool  # whether the user's rule replaces a native environment's own
+    failure: Callable[[Episode], bool] | None
+    margin: Callable[[Episode], float] | None
+    kind: Callable[[Episode], Any] | None

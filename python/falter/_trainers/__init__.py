@@ -1,0 +1,1 @@
+"""Runs users' training code for `check-trainer`."""
