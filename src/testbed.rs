@@ -120,6 +120,7 @@ impl Testbed {
                         pool,
                         record_passes,
                         coverage: None,
+                        hooks: None,
                     }),
                     None,
                 )

@@ -22,6 +22,7 @@ pub enum Stream {
     Reference = 13,
     Risk = 14,
     Rules = 15,
+    Disturbances = 32,
 }
 
 #[derive(Clone, Debug)]

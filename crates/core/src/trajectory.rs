@@ -5,9 +5,15 @@ pub struct Trajectory {
     pub steps: Vec<u32>,
     /// The states, one after another.
     pub values: Vec<f32>,
+    /// The test's named signals, at steps of their own, where it has any.
+    pub signals: Option<Box<Trajectory>>,
 }
 
 impl Trajectory {
+    pub fn new(steps: Vec<u32>, values: Vec<f32>) -> Self {
+        Self { steps, values, signals: None }
+    }
+
     pub fn width(&self) -> usize {
         self.values.len() / self.steps.len().max(1)
     }

@@ -69,7 +69,7 @@ impl From<Reply> for Rollout {
         }
         Self {
             verdict: Verdict::from_name(&reply.verdict).unwrap_or_default(),
-            trajectory: reply.trajectory.map(|(steps, values)| Trajectory { steps, values }),
+            trajectory: reply.trajectory.map(|(steps, values)| Trajectory::new(steps, values)),
             info: reply.info.0,
             error: None,
             outcome,

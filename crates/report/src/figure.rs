@@ -79,7 +79,7 @@ impl Figure {
         drawing.shapes.iter().for_each(|shape| add(&mut figure, shape));
         for (step, state) in moments(trajectory) {
             let (moment, mut moving) =
-                (draw(&Trajectory { steps: vec![step], values: state.to_vec() }), Self::default());
+                (draw(&Trajectory::new(vec![step], state.to_vec())), Self::default());
             moment
                 .shapes
                 .iter()

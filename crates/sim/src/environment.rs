@@ -37,6 +37,8 @@ pub struct Environment {
     /// Goes up whenever a scenario's episode changes.
     pub version: u32,
     pub max_steps: u32,
+    /// `None` where the equations have no unit of time.
+    pub seconds_per_step: Option<f64>,
     pub state_names: &'static [&'static str],
     pub interface: fn() -> Interface,
     pub space: fn() -> Space,

@@ -2,7 +2,7 @@
 
 use crate::{Environment, Lane};
 use falter_agent::{Memory, Policy, Workspace};
-use falter_core::{Judge, Result, Rollout, Runner, Space, Trial};
+use falter_core::{Hooks, Judge, Result, Rollout, Runner, Space, StepHook, Transition, Trial};
 use falter_coverage::{Meter, Plan, action_class, pack, unpack};
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -20,6 +20,42 @@ pub struct NativeRunner {
     /// Failures always keep their trajectories.
     pub record_passes: bool,
     pub coverage: Option<Arc<Plan>>,
+    /// Whatever acts or watches at each step.
+    pub hooks: Option<Arc<dyn Hooks>>,
+}
+
+/// An episode in flight.
+struct Playing<'a> {
+    /// The position of its trial in the batch.
+    index: usize,
+    lane: Lane,
+    hook: Option<Box<dyn StepHook + 'a>>,
+}
+
+impl Playing<'_> {
+    /// Writes what the agent sees.
+    fn observe(&mut self, observation: &mut [f64]) {
+        self.lane.simulation.observe(observation);
+        if let Some(hook) = &mut self.hook {
+            hook.change_observation(observation);
+        }
+    }
+
+    /// Takes one step. The agent has acted on `observation`, so that may be overwritten.
+    #[inline]
+    fn step(&mut self, action: &mut [f32], observation: &mut [f64]) {
+        let Some(hook) = &mut self.hook else {
+            self.lane.step(action);
+            return;
+        };
+        hook.change_action(action);
+        let reward = self.lane.step(action);
+        let simulation = &self.lane.simulation;
+        if hook.reads_observations() {
+            simulation.observe(observation);
+        }
+        hook.watch(&Transition { observation, reward, supplied: simulation.state(), info: &[] });
+    }
 }
 
 impl Runner for NativeRunner {
@@ -61,14 +97,17 @@ impl NativeRunner {
             (self.policy.observation_size(), self.policy.action_size());
         let mut observations = vec![0.0; capacity * observation_size];
         let mut actions = vec![0.0; capacity * action_size];
-        let (mut lanes, mut memories): (Vec<(usize, Lane)>, Vec<Memory>) = Default::default();
+        let mut lanes: Vec<Playing> = Vec::new();
+        let mut memories: Vec<Memory> = Vec::new();
         let (mut workspace, mut finished) = (Workspace::default(), Vec::new());
         let (mut meter, mut trails) = (self.coverage.clone().map(Meter::new), Vec::new());
         loop {
             while lanes.len() < capacity && next.load(Ordering::Relaxed) < trials.len() {
                 let index = next.fetch_add(1, Ordering::Relaxed);
                 if let Some(trial) = trials.get(index) {
-                    lanes.push((index, Lane::new(self.environment, &trial.scenario)));
+                    let lane = Lane::new(self.environment, &trial.scenario);
+                    let hook = self.hooks.as_ref().map(|hooks| hooks.begin(trial));
+                    lanes.push(Playing { index, lane, hook });
                     memories.push(self.policy.begin(trial.seed));
                     trails.extend(meter.as_ref().map(Meter::begin));
                 }
@@ -76,10 +115,10 @@ impl NativeRunner {
             if lanes.is_empty() {
                 return finished;
             }
-            for ((_, lane), out) in
-                lanes.iter().zip(observations.chunks_exact_mut(observation_size))
+            for (playing, out) in
+                lanes.iter_mut().zip(observations.chunks_exact_mut(observation_size))
             {
-                lane.simulation.observe(out);
+                playing.observe(out);
             }
             self.policy.act(&observations, &mut memories, &mut actions, &mut workspace);
             if let Some(meter) = &mut meter {
@@ -92,32 +131,42 @@ impl NativeRunner {
             }
             // Backwards, so that a lane moved into a gap has already stepped.
             for position in (0..lanes.len()).rev() {
-                let (index, lane) = &mut lanes[position];
-                let action = &actions[position * action_size..][..action_size];
+                let playing = &mut lanes[position];
+                let observation =
+                    &mut observations[position * observation_size..][..observation_size];
+                let action = &mut actions[position * action_size..][..action_size];
                 let mut rollout = if action.iter().any(|value| value.is_nan()) {
                     Rollout::broken("the agent's action is not a number")
                 } else {
-                    lane.step(action);
-                    if !lane.is_over() {
+                    playing.step(action, observation);
+                    if !playing.lane.is_over() {
                         continue;
                     }
-                    self.conclude(&trials[*index], lane)
+                    self.conclude(&trials[playing.index], playing)
                 };
                 if let Some(meter) = &mut meter {
                     let trail = trails.swap_remove(position);
                     rollout.coverage = pack(&meter.finish(trail, trails.is_empty()));
                 }
-                finished.push((*index, rollout));
+                finished.push((playing.index, rollout));
                 lanes.swap_remove(position);
                 memories.swap_remove(position);
             }
         }
     }
 
-    fn conclude(&self, trial: &Trial, lane: &Lane) -> Rollout {
-        let mut rollout = lane.rollout(self.judge.has_condition());
+    fn conclude(&self, trial: &Trial, playing: &mut Playing) -> Rollout {
+        let mut rollout = playing.lane.rollout(self.judge.has_condition());
+        if let Some(hook) = &mut playing.hook {
+            hook.finish(&mut rollout);
+        }
         self.judge.judge(&self.space, trial, &mut rollout);
-        rollout.trajectory = (rollout.failed() || self.record_passes).then(|| lane.trajectory());
+        if rollout.failed() || self.record_passes {
+            let mut trajectory = playing.lane.trajectory();
+            trajectory.signals =
+                playing.hook.as_ref().and_then(|hook| hook.signals()).map(Box::new);
+            rollout.trajectory = Some(trajectory);
+        }
         rollout
     }
 }

@@ -38,7 +38,7 @@ fn random_episode(index: u64) -> Episode {
         end_state: vec![rng.normal(), f64::INFINITY],
         trajectory: rng
             .chance(0.5)
-            .then(|| Trajectory { steps: vec![0, 9], values: vec![1.5, -2.0, 0.25, 8.0] }),
+            .then(|| Trajectory::new(vec![0, 9], vec![1.5, -2.0, 0.25, 8.0])),
         error: rng.chance(0.5).then(|| "two\nlines".into()),
         ..Rollout::default()
     };

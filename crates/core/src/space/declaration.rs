@@ -1,12 +1,13 @@
 //! Fields as users declare them, in `falter.toml` or in Python.
 
-use super::{Distribution, Domain, Range, Space};
+use super::{Curve, Distribution, Domain, Field, Range, Role, Space};
 use crate::{Error, Result, refuse, text};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::f64::consts::PI;
 
 const MAX_MEMBERS: u64 = 10_000;
+const MAX_POINTS: usize = 64;
 const MAX_MAGNITUDE: f64 = 1e15;
 const TYPES: [&str; 7] = ["real", "integer", "angle", "vector", "choice", "subset", "seed"];
 
@@ -42,6 +43,8 @@ struct Declaration {
     weights: Option<Vec<f64>>,
     subset_of: Option<Value>,
     via: Option<Via>,
+    nominal_share: Option<f64>,
+    curve: Option<Value>,
 }
 
 impl Declaration {
@@ -69,6 +72,9 @@ impl Declaration {
             "angle" => Range::angle(-PI, PI, f64::NAN),
             other => refuse!("{}", text::unknown("type", other, &TYPES)),
         };
+        if let Some((_, points)) = self.curve()? {
+            return self.vector(&vec![plain; points]);
+        }
         if !is_vector {
             return Ok(Domain::Number(self.range(&plain, 0, 1)?));
         }
@@ -77,6 +83,24 @@ impl Declaration {
             Some(parts @ 1..) => self.vector(&vec![plain; parts]),
             _ => refuse!("`low` and `high` are empty"),
         }
+    }
+
+    /// Where the points of a curve lie, and how many there are.
+    fn curve(&self) -> Result<Option<(Curve, usize)>> {
+        let Some(declared) = &self.curve else { return Ok(None) };
+        let steps = serde_json::from_value::<Vec<u64>>(declared.clone()).ok();
+        let (curve, points) = match (declared.as_u64(), steps) {
+            (Some(points), _) => (Curve::Even, points as usize),
+            (_, Some(steps)) if steps.is_sorted_by(|earlier, later| earlier < later) => {
+                let points = steps.len();
+                (Curve::AtSteps(steps), points)
+            }
+            _ => refuse!("`curve` is a number of points, or their steps in rising order"),
+        };
+        if !(2..=MAX_POINTS).contains(&points) {
+            refuse!("a curve has 2 to {MAX_POINTS} points, not {points}");
+        }
+        Ok(Some((curve, points)))
     }
 
     fn vector(&self, bases: &[Range]) -> Result<Domain> {
@@ -110,6 +134,10 @@ impl Declaration {
             () => {}
         }
         let mut range = Range { low, high, decimals: self.decimals.or(base.decimals), ..*base };
+        range.nominal_share = self.nominal_share.unwrap_or(base.nominal_share);
+        if !(0.0..1.0).contains(&range.nominal_share) {
+            refuse!("`nominal_share` is at least 0, and under 1");
+        }
         // Part of a circle has two real ends.
         range.wraps &= base.nominal.is_nan() || high - low == base.high - base.low;
         let middle = if base.nominal.is_nan() { 0.5 * (low + high) } else { base.nominal };
@@ -197,6 +225,9 @@ impl Declaration {
                 "a built-in field keeps its type; set its bounds, nominal value or distribution"
             );
         }
+        if self.curve.is_some() {
+            refuse!("a built-in field holds for a whole episode, so it cannot be a curve");
+        }
         match domain {
             Domain::Number(base) => Ok(Domain::Number(self.range(base, 0, 1)?)),
             Domain::Vector(bases) => self.vector(bases),
@@ -215,18 +246,40 @@ fn distinct(key: &str, values: Vec<Value>) -> Result<Vec<Value>> {
     }
 }
 
+impl Field {
+    /// The field that one entry of `[space]` declares. It gets its slots when it joins a space.
+    pub fn declared(name: &str, entry: &Value) -> Result<Self> {
+        let declaration = Declaration::parse(entry)?;
+        let domain = declaration.domain()?;
+        let curve = declaration.curve()?.map(|(curve, _)| curve);
+        if domain.ranges().is_empty() && curve.is_some() {
+            refuse!("only a number can be a curve");
+        }
+        if domain.ranges().is_empty() && declaration.nominal_share.is_some() {
+            refuse!("`nominal_share` is for numbers; a choice has `weights`");
+        }
+        Ok(Self {
+            name: name.into(),
+            slots: 0..domain.slots(),
+            domain,
+            via: declaration.via.unwrap_or_default(),
+            role: Role::Own,
+            curve,
+        })
+    }
+}
+
 impl Space {
     /// The space of a `[space]` table. With no fields, a scenario is a seed.
     pub fn declared(table: &Map<String, Value>) -> Result<Self> {
         let mut space = if table.is_empty() { Self::of_seeds() } else { Self::default() };
         for (name, value) in table {
             let place = |e: Error| e.at(format!("[space] field `{name}`"));
-            let declaration = Declaration::parse(value).map_err(place)?;
-            let domain = declaration.domain().map_err(place)?;
-            if domain == Domain::Seed && space.seed_slot().is_some() {
+            let field = Field::declared(name, value).map_err(place)?;
+            if field.domain == Domain::Seed && space.seed_slot().is_some() {
                 return Err(place(Error::input("a space has one seed at most")));
             }
-            space.push(name.clone(), domain, declaration.via.unwrap_or_default());
+            space.append(field);
         }
         Ok(space)
     }

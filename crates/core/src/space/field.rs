@@ -1,5 +1,6 @@
 use super::{Range, Scenario, Via};
 use crate::Rng;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -8,12 +9,54 @@ pub struct Field {
     pub domain: Domain,
     pub via: Via,
     pub slots: std::ops::Range<usize>,
+    pub role: Role,
+    /// Set where the parts of a vector are the points of a curve in time.
+    pub curve: Option<Curve>,
+}
+
+/// What a field is to the test.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Role {
+    /// A field of the environment, or one that the user declared under `[space]`.
+    #[default]
+    Own,
+    /// With `off` in its slots, it leaves an episode as it was. Those are its nominal values too,
+    /// unless it is held fixed or its range leaves them out.
+    Disturbance { off: Vec<f64> },
+    /// When or where the disturbance named `of` acts. It does nothing while that one is off.
+    /// The edge of a window is nominal where the window is longest, and has a `shortest` value.
+    Detail { of: String, shortest: Option<f64> },
+}
+
+/// Where in time the points of a curve lie. Straight lines join them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Curve {
+    /// Evenly spread over the field's window, or else over the episode's step limit.
+    Even,
+    AtSteps(Vec<u64>),
 }
 
 impl Field {
     /// This field's slots in a scenario.
     pub fn of<'a>(&self, scenario: &'a Scenario) -> &'a [f64] {
         &scenario.0[self.slots.clone()]
+    }
+
+    /// Whether it has one value only.
+    pub fn is_fixed(&self) -> bool {
+        match &self.domain {
+            Domain::Number(_) | Domain::Vector(_) => {
+                self.domain.ranges().iter().all(|range| range.low == range.high)
+            }
+            Domain::Choice { weights, nominal, .. } => weights
+                .iter()
+                .enumerate()
+                .all(|(option, &weight)| option == *nominal || weight == 0.0),
+            Domain::Subset { members, sizes, .. } => {
+                sizes.high == 0.0 || sizes.low == members.len() as f64
+            }
+            Domain::Seed => false,
+        }
     }
 }
 

@@ -37,6 +37,10 @@ impl Space {
         };
         let mut slots = Vec::with_capacity(self.slots());
         for field in &self.fields {
+            if let Some(undisturbed) = self.left_off(field, entries)? {
+                slots.extend(undisturbed);
+                continue;
+            }
             let Some(entry) = text::lookup(entries, &field.name) else {
                 let found: Vec<&str> = entries.keys().map(String::as_str).take(12).collect();
                 refuse!(

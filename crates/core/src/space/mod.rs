@@ -2,6 +2,7 @@
 
 mod columns;
 mod declaration;
+mod disturbed;
 mod encoding;
 mod field;
 mod json;
@@ -11,7 +12,7 @@ mod variation;
 pub use columns::{Column, Form};
 pub use declaration::Via;
 pub use encoding::Features;
-pub use field::{Domain, Field};
+pub use field::{Curve, Domain, Field, Role};
 pub use range::{Distribution, Range};
 
 use crate::{Expression, Purpose, Result, Rng, Trial, episode_seed, refuse};
@@ -50,6 +51,8 @@ pub struct Space {
     constraints: Vec<Constraint>,
     features: Option<Features>,
     is_plainly_encoded: bool,
+    /// Whether the seed is a field only because nothing else was declared.
+    has_implied_seed: bool,
 }
 
 impl Space {
@@ -63,12 +66,17 @@ impl Space {
 
     /// The space of an environment that declares none: the seed given to `reset`.
     pub fn of_seeds() -> Self {
-        Self::new([("seed", Domain::Seed)])
+        Self { has_implied_seed: true, ..Self::new([("seed", Domain::Seed)]) }
     }
 
     fn push(&mut self, name: String, domain: Domain, via: Via) {
+        self.append(Field { name, domain, via, slots: 0..0, role: Role::Own, curve: None });
+    }
+
+    /// Gives the field the next free slots.
+    fn append(&mut self, field: Field) {
         let first = self.slots();
-        self.fields.push(Field { name, slots: first..first + domain.slots(), domain, via });
+        self.fields.push(Field { slots: first..first + field.domain.slots(), ..field });
     }
 
     pub fn fields(&self) -> &[Field] {
@@ -88,8 +96,11 @@ impl Space {
         self.fields.iter().find(|field| field.domain == Domain::Seed).map(|field| field.slots.start)
     }
 
+    /// Whether scenarios differ in their seed alone. Disturbances that are held fixed do not count.
     pub fn is_only_a_seed(&self) -> bool {
-        self.slots() == 1 && self.seed_slot().is_some()
+        let is_held = |field: &Field| field.role != Role::Own && field.is_fixed();
+        self.seed_slot().is_some()
+            && self.fields.iter().all(|field| field.domain == Domain::Seed || is_held(field))
     }
 
     /// The scenario's own seed, or else the one given.

@@ -26,12 +26,22 @@ pub struct Range {
     /// Drawn and mutated values are rounded to this many decimals.
     pub decimals: Option<u8>,
     pub distribution: Distribution,
+    /// The chance that a draw is exactly the nominal value. Other draws follow `distribution`.
+    pub nominal_share: f64,
 }
 
 impl Range {
     pub fn real(low: f64, high: f64, nominal: f64) -> Self {
-        let distribution = Distribution::Uniform;
-        Self { low, high, nominal, integer: false, wraps: false, decimals: None, distribution }
+        Self {
+            low,
+            high,
+            nominal,
+            integer: false,
+            wraps: false,
+            decimals: None,
+            distribution: Distribution::Uniform,
+            nominal_share: 0.0,
+        }
     }
 
     pub fn integer(low: f64, high: f64, nominal: f64) -> Self {
@@ -88,6 +98,11 @@ impl Range {
     }
 
     pub fn sample(&self, rng: &mut Rng) -> f64 {
+        // With no share, no random number is spent here, so a seed means what it always has.
+        if self.nominal_share > 0.0 && self.contains(self.nominal) && rng.chance(self.nominal_share)
+        {
+            return self.nominal;
+        }
         // Each integer owns a whole unit, the two at the ends too.
         let slack = if self.integer { 0.5 } else { 0.0 };
         let (low, high) = (self.low - slack, self.high + slack);

@@ -18,6 +18,7 @@ pub static ENVIRONMENT: Environment = Environment {
     name: "acrobot",
     version: 1,
     max_steps: 500,
+    seconds_per_step: Some(STEP),
     state_names: &["angle_1", "angle_2", "velocity_1", "velocity_2"],
     interface: || interface(6, ActionSpace::Discrete(3)),
     space: || {

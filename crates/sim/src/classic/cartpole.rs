@@ -17,6 +17,7 @@ pub static ENVIRONMENT: Environment = Environment {
     name: "cartpole",
     version: 1,
     max_steps: 500,
+    seconds_per_step: Some(STEP),
     state_names: &["position", "velocity", "angle", "angular_velocity"],
     interface: || interface(4, ActionSpace::Discrete(2)),
     space: || {

@@ -17,6 +17,7 @@ pub static DISCRETE: Environment = Environment {
     name: "mountain-car",
     version: 1,
     max_steps: 200,
+    seconds_per_step: None,
     state_names: &["position", "velocity"],
     interface: || interface(2, ActionSpace::Discrete(3)),
     space: || {
@@ -40,6 +41,7 @@ pub static DISCRETE: Environment = Environment {
 pub static CONTINUOUS: Environment = Environment {
     name: "mountain-car-continuous",
     max_steps: 999,
+    seconds_per_step: None,
     interface: || interface(2, ActionSpace::symmetric(1, 1.0)),
     space: || {
         Space::new([

@@ -20,6 +20,7 @@ pub static ENVIRONMENT: Environment = Environment {
     name: "pendulum",
     version: 1,
     max_steps: STEPS,
+    seconds_per_step: Some(STEP),
     state_names: &["angle", "angular_velocity"],
     interface: || interface(3, ActionSpace::symmetric(1, TOP_TORQUE as f32)),
     space: || {

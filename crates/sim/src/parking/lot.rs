@@ -48,8 +48,10 @@ pub struct Lot {
 impl Lot {
     pub fn of(scenario: &Scenario) -> Self {
         let slots = &scenario.0;
-        let taken =
-            slots[4..].iter().rev().fold(0, |bits, &slot| bits << 1 | u32::from(slot == 1.0));
+        let taken = slots[4..4 + SPOTS]
+            .iter()
+            .rev()
+            .fold(0, |bits, &slot| bits << 1 | u32::from(slot == 1.0));
         Self {
             goal: Spot(slots[0] as usize),
             heading: TAU * slots[1],

@@ -14,6 +14,7 @@ pub static ENVIRONMENT: Environment = Environment {
     name: "parking",
     version: 1,
     max_steps: 100,
+    seconds_per_step: Some(physics::STEP),
     state_names: &["x", "y", "heading", "speed"],
     interface: || Interface {
         observation: ["achieved_goal", "desired_goal", "observation"]

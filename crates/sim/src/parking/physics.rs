@@ -7,6 +7,7 @@ use std::f64::consts::FRAC_PI_4;
 const TICKS: usize = 3;
 /// Seconds.
 const TICK: f64 = 1.0 / 15.0;
+pub const STEP: f64 = TICKS as f64 * TICK;
 /// m/s.
 const TOP_SPEED: f64 = 40.0;
 const GOAL_WEIGHTS: [f64; 6] = [1.0, 0.3, 0.0, 0.0, 0.02, 0.02];
