@@ -1,25 +1,33 @@
 //! What the program around falter provides: Ctrl-C, and anything that needs Python.
 
-use crate::trainer::CheckSettings;
-use crate::{Settings, StrategyMaker};
+use crate::flat_settings::Settings;
+use crate::spec::{AgentSettings, CheckSettings, Edition, Search, Test, Workers};
 use falter_agent::Loaded;
-use falter_core::{Error, Judge, Result, Runner, Space, Warning};
+use falter_core::{Error, Judge, PastEpisode, Result, Runner, Space, Strategy, Warning};
 use falter_oracle::Trainers;
+use falter_search::fitting::Dataset;
 use falter_search::surrogate::Classifier;
 use falter_sim::Environment;
+use rayon::ThreadPool;
 use serde_json::Value;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// A test in which the environment, the agent or a function is in Python.
 pub struct Hosted<'a> {
-    pub settings: &'a Settings,
+    pub test: &'a Test,
+    pub workers: &'a Workers,
+    pub edition: Edition,
+    /// Whether passes keep their trajectories, as failures always do.
+    pub records_passes: bool,
     pub space: &'a Space,
     pub judge: Judge,
     pub native: Option<&'static Environment>,
     /// The agent, where it is a file.
     pub agent: Option<Loaded>,
+    /// The settings in the form that version 0.1 gave them.
+    pub settings: &'a Settings,
 }
 
 pub struct Connection {
@@ -27,6 +35,28 @@ pub struct Connection {
     pub environment_version: String,
     /// What the environment itself states as its version.
     pub environment_revision: Option<String>,
+}
+
+/// What every strategy in a hunt or a study is given.
+pub struct SearchInputs<'a> {
+    pub space: &'a Space,
+    pub history: &'a [PastEpisode],
+    pub search: &'a Search,
+    pub pool: &'a Arc<ThreadPool>,
+    /// The settings in the form that version 0.1 gave them.
+    pub settings: &'a Settings,
+}
+
+impl SearchInputs<'_> {
+    /// The part of the history that a surrogate is fitted on.
+    pub fn dataset(&self) -> Result<Dataset> {
+        Dataset::new(self.space, self.history, self.search.history.min_progress())
+    }
+}
+
+/// Makes a user's strategy for one run.
+pub trait StrategyMaker: Send + Sync {
+    fn make(&self, inputs: &SearchInputs, seed: u64) -> Result<Box<dyn Strategy>>;
 }
 
 pub trait Host {
@@ -53,13 +83,32 @@ pub trait Host {
         Vec::new()
     }
 
+    /// The folder in which objects were saved as files for this call. It is deleted afterwards.
+    fn scratch_folder(&self) -> Option<PathBuf> {
+        None
+    }
+
     /// Adds the constraints that the user gave as functions.
     fn constrain(&self, _space: &mut Space) {}
 
     fn connect(&self, test: Hosted, warnings: &mut Vec<Warning>) -> Result<Connection>;
 
     /// Describes an agent that only Python can run, with its `actions` on the observations.
-    fn inspect(&self, settings: &Settings, observations: &[Value]) -> Result<Value>;
+    fn inspect_agent(
+        &self,
+        agent: &AgentSettings,
+        seed: u64,
+        observations: &[Value],
+    ) -> Result<Value> {
+        let settings = Settings { seed: Some(seed), ..Settings::from_parts(agent)? };
+        self.inspect(&settings, observations)
+    }
+
+    /// The same, in the form of version 0.1. A host needs only one of the two.
+    fn inspect(&self, settings: &Settings, _observations: &[Value]) -> Result<Value> {
+        let name = settings.agent.as_deref().unwrap_or_default();
+        Err(needs_python(&format!("running `{name}`")))
+    }
 
     /// Lets Python modules be found in this folder, and in the current one.
     fn add_module_folder(&self, _folder: Option<&Path>) {}
@@ -117,20 +166,16 @@ impl Host for Standalone {
         if self.interrupted.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 
-    fn connect(&self, test: Hosted, _: &mut Vec<Warning>) -> Result<Connection> {
-        let (env, agent) = (test.settings.env()?, test.settings.agent()?);
-        Err(needs_python(&match (test.native, test.agent) {
+    fn connect(&self, hosted: Hosted, _: &mut Vec<Warning>) -> Result<Connection> {
+        let env = hosted.test.env.name()?;
+        let agent = hosted.test.agent.name()?;
+        Err(needs_python(&match (hosted.native, hosted.agent) {
             (None, _) => format!("`{env}`"),
             (_, None) => format!("`{agent}`"),
             (_, Some(Loaded::Graph { reason, .. })) => {
                 format!("{agent}: {reason}, so it runs in onnxruntime, which")
             }
-            _ if test.settings.ray.is_some() => "--ray".into(),
-            _ => "`apply`".into(),
+            _ => "--ray".into(),
         }))
-    }
-
-    fn inspect(&self, settings: &Settings, _: &[Value]) -> Result<Value> {
-        Err(needs_python(&format!("running `{}`", settings.agent()?)))
     }
 }

@@ -1,42 +1,30 @@
 //! Finds where a reinforcement learning agent fails.
 //!
-//! This crate joins the others into runs and hunts, and holds the command line.
+//! This crate joins the others into commands. What the user wrote becomes a checked `spec`. A
+//! command from `commands` gives that to the `engine`, which plays and stores episodes, and returns
+//! `findings`, which `cli` prints. `docs/architecture.md` follows one hunt all the way.
 
-mod changes;
+mod api;
 pub mod cli;
-mod config;
-mod coverage;
+mod command;
+mod commands;
+mod engine;
 mod findings;
-mod folder;
+mod flat_settings;
 mod host;
-mod inputs;
-pub mod inspect;
-mod job;
-mod journal;
-mod method;
-mod origin;
-mod progress;
-pub mod report;
-mod request;
-mod settings;
-mod spread;
-mod study;
-mod suite;
-mod summary;
-mod surrogate;
-mod testbed;
-mod toml_file;
-pub mod trainer;
-mod triage;
+mod input;
+mod released;
+mod session;
+mod spec;
 
-pub use config::Group;
-pub use findings::Findings;
-pub use folder::Kept;
-pub use host::{Connection, Host, Hosted, Standalone};
-pub use job::Job;
-pub use method::{Ground, StrategyMaker};
-pub use request::Request;
-pub use settings::Settings;
-pub use suite::Suite;
-pub use summary::Summary;
-pub use testbed::declared_space;
+pub use api::{call, describe_run, read_test};
+pub use commands::suite::Suite;
+pub use falter_report::{Findings, Kept};
+pub use findings::Answer;
+pub use flat_settings::Settings;
+pub use host::{Connection, Host, Hosted, SearchInputs, Standalone, StrategyMaker};
+#[allow(deprecated)]
+pub use released::{
+    Ground, Group, Job, Request, Summary, declared_space, inspect, report, trainer,
+};
+pub use spec::{AgentSettings, Edition, Test, Workers};

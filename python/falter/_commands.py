@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from falter import _native
-from falter._bridge.arguments import prepared
 from falter.findings import (
     Explanation,
     Findings,
@@ -23,11 +22,11 @@ DEFAULT_BUDGET = 1000
 
 
 def hunt(arguments: Arguments) -> Result:
-    return _execute(True, _with_budget(arguments, unless="time"))
+    return Result(request("hunt", _with_budget(arguments, unless="time")).out, arguments)
 
 
 def run(arguments: Arguments) -> Result:
-    return _execute(False, arguments)
+    return Result(request("run", arguments).out, arguments)
 
 
 def measure_coverage(arguments: Arguments) -> CoverageResult:
@@ -81,8 +80,7 @@ def study(arguments: Arguments) -> Study:
 
 def resume(arguments: Arguments) -> Result | Findings:
     folder = Path(arguments.pop("folder"))
-    with prepared(arguments) as call:
-        findings = Findings(*_native.resume(folder, call.settings, call.host))
+    findings = request("resume", {**arguments, "dir": folder})
     return load(folder) if "kinds" in findings else findings
 
 
@@ -91,11 +89,6 @@ def load(folder: Path) -> Result:
     summary, _ = _native.stored_summary(folder)
     classes = {"estimate": RiskResult, "p_value": ComparisonResult, "cnc": CoverageResult}
     return next((classes[key] for key in classes if key in summary), Result)(folder)
-
-
-def _execute(is_hunt: bool, arguments: Arguments) -> Result:
-    with prepared(arguments) as call:
-        return Result(_native.execute(is_hunt, call.settings, call.config, call.host), arguments)
 
 
 def _with_budget(arguments: Arguments, unless: str) -> Arguments:

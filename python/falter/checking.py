@@ -105,7 +105,8 @@ def _check_trainer(settings: dict[str, Any]) -> Check:
         settings["trainer"] = name_of(settings["trainer"])
     config = settings.pop("config", None)
     stated = to_plain(settings, "the arguments")
-    return Check(_native.check_trainer(stated, config and Path(config), Host(objects)))
+    checked, _ = _native.request("check-trainer", stated, config and Path(config), Host(objects))
+    return Check(checked["out"])
 
 
 @implemented_by(_declare)

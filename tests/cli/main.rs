@@ -2,6 +2,7 @@
 
 mod coverage;
 mod files;
+mod layers;
 mod parking;
 mod refusals;
 mod resuming;

@@ -1,53 +1,57 @@
 use crate::{Scenario, Trajectory};
 use serde_json::{Map, Value};
+use strum::{EnumString, IntoStaticStr};
 
-/// An enum whose variants have fixed names in files.
-macro_rules! named_enum {
-    ($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $variant:ident = $text:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-        pub enum $name { $($(#[$note])* $variant,)* }
-
-        impl $name {
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $text,)* }
-            }
-
-            pub fn from_name(name: &str) -> Option<Self> {
-                match name { $($text => Some(Self::$variant),)* _ => None }
-            }
-        }
-    };
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Verdict {
+    Pass,
+    Fail,
+    /// The environment or the agent broke, so the episode says nothing about the agent.
+    Error,
+    /// No failure rule applied.
+    #[default]
+    Unjudged,
 }
 
-named_enum! {
-    Verdict {
-        Pass = "pass",
-        Fail = "fail",
-        /// The environment or the agent broke, so the episode says nothing about the agent.
-        Error = "error",
-        /// No failure rule applied.
-        #[default]
-        Unjudged = "unjudged",
+impl Verdict {
+    /// Its name in files.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        name.parse().ok()
     }
 }
 
-named_enum! {
-    /// Why an episode was run.
-    Purpose {
-        /// Read from a scenario file.
-        #[default]
-        Given = "given",
-        /// Drawn from the space's distribution.
-        Random = "random",
-        /// Chosen by a strategy.
-        Search = "search",
-        /// The previous scenario again, with another seed.
-        Repeat = "repeat",
-        /// Part of the set-up checks.
-        Check = "check",
-        /// The simplest scenario found for a failure of another run.
-        Shrunk = "shrunk",
+/// Why an episode was run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Purpose {
+    /// Read from a scenario file.
+    #[default]
+    Given,
+    /// Drawn from the space's distribution.
+    Random,
+    /// Chosen by a strategy.
+    Search,
+    /// The previous scenario again, with another seed.
+    Repeat,
+    /// Part of the set-up checks.
+    Check,
+    /// The simplest scenario found for a failure of another run.
+    Shrunk,
+}
+
+impl Purpose {
+    /// Its name in files.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        name.parse().ok()
     }
 }
 
@@ -93,6 +97,8 @@ pub struct Rollout {
     pub trajectory: Option<Trajectory>,
     /// The message and traceback of an error.
     pub error: Option<String>,
+    /// Whatever else is recorded about it, by name. Each is stored, and is a key of the export.
+    pub notes: Map<String, Value>,
     /// Whether a time limit ended it. This and the fields below serve judging, and are not stored.
     pub truncated: bool,
     /// The plain entries of the last step's `info`.

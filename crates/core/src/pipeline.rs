@@ -1,6 +1,7 @@
 //! The two sides of a campaign: one chooses scenarios, and the other runs them.
 
 use crate::{Episode, Error, Result, Rollout, Trial, refuse};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// Turns trials into judged rollouts. A rollout depends on its trial alone.
@@ -20,6 +21,11 @@ pub trait Runner {
     /// [`Rollout::start`] for each trial, from a reset with no step. `None` where that broke.
     fn screen(&mut self, _trials: &[Trial]) -> Result<Vec<Option<Vec<f32>>>> {
         refuse!("this environment cannot screen seeds")
+    }
+
+    /// A SHA-256 for each part of the test that is code, by that part's name.
+    fn digests(&self) -> BTreeMap<String, String> {
+        BTreeMap::new()
     }
 
     /// The widths of the agent's layers, from the first hidden one to the output.
@@ -59,15 +65,10 @@ pub struct Request {
 /// To go on from a store, make the strategy as before, tell it the stored batches, and restore
 /// the last one's checkpoint.
 pub trait Strategy {
-    /// At least one trial. The runner is there to [`Runner::screen`] seeds.
+    /// The next trials, or none once it is done. The runner is there to [`Runner::screen`] seeds.
     fn ask(&mut self, request: &Request, runner: &mut dyn Runner) -> Result<Vec<Trial>>;
 
-    fn tell(&mut self, episodes: &[Episode]);
-
-    /// The error that the last `tell` met.
-    fn soundness(&mut self) -> Result<()> {
-        Ok(())
-    }
+    fn tell(&mut self, episodes: &[Episode]) -> Result<()>;
 
     /// Whether `ask` leaves state that no checkpoint holds. It is then asked again for each stored
     /// batch before it is told it, and its answer is dropped.

@@ -137,6 +137,12 @@ pub fn from_table<T: DeserializeOwned>(table: &Value) -> Result<T> {
     serde_json::from_value(clean.into()).map_err(Error::input)
 }
 
+/// Types JSON that falter wrote. An error says where in it the damage lies.
+pub fn from_stored<T: DeserializeOwned>(stored: Value) -> Result<T> {
+    serde_path_to_error::deserialize(stored)
+        .map_err(|cause| Error::input(format!("it is damaged ({cause})")))
+}
+
 /// Rewords serde's message, which quotes the unknown name and then each known one.
 fn explain_key(key: &str, cause: &str) -> Error {
     let quoted: Vec<&str> = cause.split('`').skip(1).step_by(2).collect();

@@ -3,12 +3,11 @@
 use crate::data::Data;
 use crate::errors::raise;
 use crate::host::PythonHost;
-use falter::{Job, Request, Settings};
 use falter_core::Result;
 use falter_store::{Export, Reader};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use serde_json::json;
+use serde_json::{Map, Value};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -34,61 +33,18 @@ pub fn main(py: Python, arguments: Vec<OsString>, host: Py<PyAny>, out: Py<PyAny
     py.detach(|| falter::cli::main(arguments, &PythonHost(host.into()), &mut Output(out)))
 }
 
-/// Hunts or runs, and returns the run's folder.
-#[pyfunction]
-pub fn execute(
-    py: Python,
-    hunt: bool,
-    settings: Data,
-    config: Option<PathBuf>,
-    host: Py<PyAny>,
-) -> PyResult<PathBuf> {
-    let work = || {
-        let host = PythonHost(host.into());
-        let mut settings = Settings::parse(&settings.0)?;
-        if config.is_some() {
-            settings = settings.over_config(config.as_deref(), &host)?;
-        }
-        Ok(if hunt { Job::Hunt } else { Job::Run }.execute(&settings, &host)?.out)
-    };
-    py.detach(work).map_err(raise)
-}
-
-/// Finishes what a folder holds, and returns the result as data and as text.
-#[pyfunction]
-pub fn resume(
-    py: Python,
-    folder: PathBuf,
-    settings: Data,
-    host: Py<PyAny>,
-) -> PyResult<(Data, String)> {
-    let work = || {
-        let answer =
-            Request::resume(&folder, &Settings::parse(&settings.0)?, &PythonHost(host.into()))?;
-        Ok((Data(answer.data), answer.text))
-    };
-    py.detach(work).map_err(raise)
-}
-
 /// Performs a command, and returns the result as data and as text.
 #[pyfunction]
 pub fn request(
     py: Python,
     command: &str,
-    settings: Data,
+    settings: Data<Map<String, Value>>,
     config: Option<PathBuf>,
     host: Py<PyAny>,
 ) -> PyResult<(Data, String)> {
-    let work = || {
-        let host = PythonHost(host.into());
-        let mut request = Request::from_table(command, &settings.0)?;
-        if config.is_some() {
-            request.settings = request.settings.over_config(config.as_deref(), &host)?;
-        }
-        let answer = Request { config, ..request }.execute(&host)?;
-        Ok((Data(answer.data), answer.text))
-    };
-    py.detach(work).map_err(raise)
+    let call = || falter::call(command, settings.0, config.as_deref(), &PythonHost(host.into()));
+    let answer = py.detach(call).map_err(raise)?;
+    Ok((Data(answer.data), answer.text))
 }
 
 #[pyfunction]
@@ -115,8 +71,8 @@ fn reading<T: Send>(
 /// The summary as data, and as text.
 #[pyfunction]
 pub fn stored_summary(py: Python, folder: PathBuf) -> PyResult<(Data, String)> {
-    let summary = reading(py, folder, falter::Summary::of_stored)?;
-    Ok((Data(json!(summary)), summary.findings()))
+    let answer = reading(py, folder, falter::describe_run)?;
+    Ok((Data(answer.data), answer.text))
 }
 
 /// JSON lines.

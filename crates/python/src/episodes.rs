@@ -3,7 +3,6 @@
 use crate::data::Data;
 use crate::errors::{InputError, raise};
 use crate::reply::Reply;
-use falter::Settings;
 use falter_agent::{Memory, Workspace};
 use falter_core::{Judge, Purpose, Recorder, Rng, Rollout, Scenario, Space, Stream, Trial};
 use falter_coverage::{Meter, Trail, action_class, pack, unpack};
@@ -173,13 +172,10 @@ pub struct Rules {
 #[pymethods]
 impl Rules {
     #[new]
-    fn new(settings: Data) -> PyResult<Self> {
+    fn new(settings: Data<serde_json::Map<String, serde_json::Value>>) -> PyResult<Self> {
         let read = || {
-            let settings = Settings::parse(&settings.0)?;
-            Ok(Self {
-                space: falter::declared_space(&settings)?,
-                judge: Judge::new(&settings.failure_rule()?)?,
-            })
+            let test = falter::read_test(&settings.0)?;
+            Ok(Self { space: test.env.declared_space()?, judge: test.episode.judge()? })
         };
         read().map_err(raise)
     }

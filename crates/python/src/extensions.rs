@@ -2,7 +2,7 @@
 
 use crate::data::Data;
 use crate::errors::{in_python, raise};
-use falter::{Ground, StrategyMaker};
+use falter::{SearchInputs, StrategyMaker};
 use falter_core::{
     Episode, Error, Purpose, Request, Result, Rng, Runner, Space, Strategy, Stream, Trial,
 };
@@ -47,9 +47,9 @@ impl SearchContext {
 pub struct PythonStrategyMaker(pub Py<PyAny>);
 
 impl StrategyMaker for PythonStrategyMaker {
-    fn make(&self, ground: &Ground, seed: u64) -> Result<Box<dyn Strategy>> {
-        let space = ground.space.clone();
-        let history = ground.history.iter().map(|past| {
+    fn make(&self, inputs: &SearchInputs, seed: u64) -> Result<Box<dyn Strategy>> {
+        let space = inputs.space.clone();
+        let history = inputs.history.iter().map(|past| {
             let scenario = space.show(&past.scenario);
             json!({"scenario": scenario, "failed": past.failed, "progress": past.progress})
         });
@@ -89,7 +89,7 @@ impl Strategy for PythonStrategy {
         true
     }
 
-    fn tell(&mut self, episodes: &[Episode]) {
+    fn tell(&mut self, episodes: &[Episode]) -> Result<()> {
         self.told.extend(episodes.iter().map(|Episode { trial, rollout, .. }| {
             json!({
                 "scenario": self.space.show(&trial.scenario),
@@ -101,6 +101,7 @@ impl Strategy for PythonStrategy {
                 "return": rollout.total_reward,
             })
         }));
+        Ok(())
     }
 }
 

@@ -6,7 +6,7 @@ use crate::errors::in_python;
 use crate::extensions::{PythonClassifier, PythonStrategyMaker};
 use crate::trainers::PythonTrainers;
 use falter::trainer::CheckSettings;
-use falter::{Connection, Host, Hosted, Settings, StrategyMaker};
+use falter::{AgentSettings, Connection, Host, Hosted, StrategyMaker};
 use falter_core::{Result, Space, Warning};
 use falter_oracle::Trainers;
 use falter_search::surrogate::Classifier;
@@ -21,14 +21,6 @@ impl PythonHost {
     fn flag(&self, name: &str) -> bool {
         in_python(|py| self.0.getattr(py, name)?.is_truthy(py)).unwrap_or(false)
     }
-}
-
-/// The settings, with the folder that modules may lie in.
-fn described(settings: &Settings) -> Value {
-    let mut table = json!(settings);
-    table["config_folder"] =
-        json!(settings.config_folder.as_ref().map(|folder| folder.to_string_lossy()));
-    table
 }
 
 impl Host for PythonHost {
@@ -58,17 +50,24 @@ impl Host for PythonHost {
         }
     }
 
-    fn connect(&self, test: Hosted, warnings: &mut Vec<Warning>) -> Result<Connection> {
-        let Hosted { settings, space, judge, native, agent } = test;
+    fn scratch_folder(&self) -> Option<std::path::PathBuf> {
+        in_python(|py| self.0.getattr(py, "scratch")?.extract(py)).ok()
+    }
+
+    fn connect(&self, hosted: Hosted, warnings: &mut Vec<Warning>) -> Result<Connection> {
+        let mut settings = json!(hosted.test);
+        settings["workers"] = json!(hosted.workers.workers);
+        settings["ray"] = json!(hosted.workers.ray);
+        settings["edition"] = json!(hosted.edition);
         let test = Test {
-            settings: described(settings),
-            space,
-            judge,
-            native: native.map(|native| native.name),
-            agent,
-            agent_name: settings.agent()?,
-            agent_options: settings.agent_options(),
-            record_passes: settings.records_passes(),
+            settings,
+            space: hosted.space,
+            judge: hosted.judge,
+            native: hosted.native.map(|native| native.name),
+            agent: hosted.agent,
+            agent_name: hosted.test.agent.name()?,
+            agent_options: hosted.test.agent.options(),
+            record_passes: hosted.records_passes,
         };
         connect(&self.0, test, warnings)
     }
@@ -107,8 +106,15 @@ impl Host for PythonHost {
         Ok((Box::new(trainers), probe.declared))
     }
 
-    fn inspect(&self, settings: &Settings, observations: &[Value]) -> Result<Value> {
-        let arguments = (Data(described(settings)), Data(observations));
+    fn inspect_agent(
+        &self,
+        agent: &AgentSettings,
+        seed: u64,
+        observations: &[Value],
+    ) -> Result<Value> {
+        let mut settings = json!(agent);
+        settings["seed"] = seed.into();
+        let arguments = (Data(settings), Data(observations));
         let Data(described) =
             in_python(|py| self.0.call_method1(py, "inspect", arguments)?.extract(py))?;
         Ok(described)

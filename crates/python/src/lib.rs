@@ -18,8 +18,8 @@ mod trainers;
 mod native {
     #[pymodule_export]
     use crate::commands::{
-        execute, export, main, report_html, request, resume, runs_natively, stored_summary,
-        suite_cases, write_report,
+        export, main, report_html, request, runs_natively, stored_summary, suite_cases,
+        write_report,
     };
     #[pymodule_export]
     use crate::coverage::Coverage;
@@ -32,7 +32,7 @@ mod native {
     #[pymodule_export]
     use crate::statistics::statistic;
     #[pymodule_export]
-    use crate::trainers::{check_trainer, probe_names, stored_check};
+    use crate::trainers::{probe_names, stored_check};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -41,6 +41,8 @@ pub struct Reply {
     digest: u64,
     #[pyo3(default)]
     coverage: Vec<u8>,
+    #[pyo3(default)]
+    notes: Data<Map<String, Value>>,
 }
 
 impl Reply {
@@ -72,6 +74,7 @@ impl From<Reply> for Rollout {
             trajectory: reply.trajectory.map(|(steps, values)| Trajectory::new(steps, values)),
             info: reply.info.0,
             error: None,
+            notes: reply.notes.0,
             outcome,
             steps,
             total_reward,
@@ -108,6 +111,7 @@ impl From<Rollout> for Reply {
             kind_error: None,
             mismatch: false,
             coverage: rollout.coverage,
+            notes: Data(rollout.notes),
             outcome,
             steps,
             total_reward,

@@ -2,10 +2,9 @@
 
 use crate::data::Data;
 use crate::errors::{in_python, raise};
-use crate::host::PythonHost;
-use falter::trainer::{Check, CheckSettings, explain};
-use falter::{Findings, Group, Kept};
-use falter_core::{Result, text};
+use falter::trainer::{Check, explain};
+use falter::{Findings, Kept};
+use falter_core::Result;
 use falter_oracle::{Assignment, Outcome, Trainers, probe};
 use pyo3::prelude::*;
 use serde_json::json;
@@ -37,25 +36,6 @@ impl Drop for PythonTrainers {
     fn drop(&mut self) {
         let _ = in_python(|py| self.pool.call_method0(py, "close"));
     }
-}
-
-/// Checks a trainer, and returns the result's folder.
-#[pyfunction]
-pub fn check_trainer(
-    py: Python,
-    settings: Data,
-    config: Option<PathBuf>,
-    host: Py<PyAny>,
-) -> PyResult<String> {
-    let work = || {
-        let host = PythonHost(host.into());
-        let mut settings: CheckSettings = text::from_table(&settings.0)?;
-        if config.is_some() {
-            settings = settings.over_file(config.as_deref(), &host)?;
-        }
-        Ok(Check::run(&CheckSettings { config, ..settings }, &host)?.footer.out)
-    };
-    py.detach(work).map_err(raise)
 }
 
 /// A stored check as data, with a `message` for each probe, and as text.

@@ -55,9 +55,10 @@ impl Gallery {
     /// A kind is shown by its first failure, or by its first avoidable one that can be drawn.
     pub fn add(&mut self, record: Record) {
         if let Some(kind) = &record.rollout.kind {
-            let is_telling = record.avoidable == Some(true) && record.rollout.trajectory.is_some();
+            let is_telling =
+                record.avoidable() == Some(true) && record.rollout.trajectory.is_some();
             match self.places.get(kind) {
-                Some(&place) if is_telling && self.firsts[place].avoidable != Some(true) => {
+                Some(&place) if is_telling && self.firsts[place].avoidable() != Some(true) => {
                     self.firsts[place] = record
                 }
                 None if self.firsts.len() < self.most => {
@@ -89,11 +90,11 @@ impl Gallery {
         };
         let mut shown = if tally.failures > 0 { self.firsts } else { self.lowest };
         shown.sort_by_key(|record| {
-            std::cmp::Reverse((record.avoidable == Some(true), count(record)))
+            std::cmp::Reverse((record.avoidable() == Some(true), count(record)))
         });
         let (mut cards, mut bytes) = (Vec::new(), 0);
         for record in &shown {
-            let Record { index, seed, ref scenario, ref rollout, avoidable, .. } = *record;
+            let Record { index, seed, ref scenario, ref rollout, .. } = *record;
             let figure = match (&rollout.trajectory, native) {
                 (Some(trajectory), Some(native))
                     if trajectory.width() == native.state_names.len() =>
@@ -113,7 +114,7 @@ impl Gallery {
                     .as_deref()
                     .map_or_else(|| format!("Return {}", short(rollout.total_reward)), shortened),
                 count: count(record),
-                avoidable: avoidable == Some(true),
+                avoidable: record.avoidable() == Some(true),
                 steps: rollout.steps,
                 total_reward: short(rollout.total_reward),
                 scenario: fields

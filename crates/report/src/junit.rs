@@ -18,6 +18,7 @@ pub struct TestCase {
     pub outcome: Outcome,
     pub message: String,
     pub details: String,
+    pub seconds: f64,
 }
 
 /// XML cannot hold these even when they are escaped.
@@ -27,7 +28,15 @@ fn legal(text: &str) -> String {
 }
 
 pub fn junit(name: &str, seconds: f64, cases: &[TestCase]) -> Result<String> {
-    let case = |TestCase { name, outcome, message, details }: &TestCase| json!({"name": legal(name), "outcome": outcome, "message": legal(message), "details": legal(details)});
+    let case = |case: &TestCase| {
+        json!({
+            "name": legal(&case.name),
+            "outcome": case.outcome,
+            "message": legal(&case.message),
+            "details": legal(&case.details),
+            "seconds": format!("{:.6}", case.seconds),
+        })
+    };
     let cases: Vec<_> = cases.iter().map(case).collect();
     crate::filled(
         "junit.xml",

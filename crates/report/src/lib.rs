@@ -2,8 +2,10 @@
 
 mod document;
 mod figure;
+mod findings;
 mod gallery;
 mod junit;
+mod kept;
 mod map;
 mod page;
 mod plot;
@@ -11,7 +13,9 @@ mod table;
 
 pub use document::{Cell, Document};
 pub use figure::{p_value, short};
+pub use findings::{Findings, Footer};
 pub use junit::{Outcome, TestCase, junit};
+pub use kept::Kept;
 pub use plot::{Mark, Plot};
 pub use table::Table;
 
@@ -58,8 +62,11 @@ fn save(folder: &Path, page: &str) -> Result<PathBuf> {
     falter_core::files::write_whole(&path, page).map(|()| path)
 }
 
-/// How a run's page is to be.
-pub struct Wishes {
+#[deprecated = "it is now `PageOptions`"]
+pub type Wishes = PageOptions;
+
+/// What a run's page shows.
+pub struct PageOptions {
     /// The most episodes to draw.
     pub cards: usize,
     /// What it opens with. Its headline, if any, replaces the count of failures.
@@ -74,12 +81,12 @@ pub struct Wishes {
 pub fn render(run: &Reader, cards: usize) -> Result<String> {
     render_with(
         run,
-        Wishes { cards, lead: Document::new("", ""), folder: "DIR".into(), has_script: true },
+        PageOptions { cards, lead: Document::new("", ""), folder: "DIR".into(), has_script: true },
     )
 }
 
-pub fn render_with(run: &Reader, wishes: Wishes) -> Result<String> {
-    filled("report.html", &page::gather(run, wishes)?)
+pub fn render_with(run: &Reader, options: PageOptions) -> Result<String> {
+    filled("report.html", &page::gather(run, options)?)
 }
 
 /// Writes `report.html` in the run's folder.

@@ -4,7 +4,7 @@ use crate::figure::short;
 use crate::gallery::{Card, Gallery, entries, shortened};
 use crate::map::Sample;
 use crate::plot::{Layout, Mark, Plot};
-use crate::{Document, Wishes};
+use crate::{Document, PageOptions};
 use falter_core::{Result, Space, Warning};
 use falter_sim::registry;
 use falter_store::{Reader, Tally};
@@ -44,7 +44,10 @@ pub struct Page {
 }
 
 /// Of a comparison, it shows the new agent's episodes.
-pub fn gather(run: &Reader, Wishes { cards, lead, folder, has_script }: Wishes) -> Result<Page> {
+pub fn gather(
+    run: &Reader,
+    PageOptions { cards, lead, folder, has_script }: PageOptions,
+) -> Result<Page> {
     let (environment, settings): (Value, Map<String, Value>) =
         (run.fact("environment")?, run.fact("settings")?);
     let native = environment["name"].as_str().and_then(registry::find);
@@ -61,8 +64,8 @@ pub fn gather(run: &Reader, Wishes { cards, lead, folder, has_script }: Wishes) 
             discoveries.extend(
                 Some(tally.episodes).filter(|_| tally.add(record.purpose, &record.rollout)),
             );
-            avoidable[0] += u64::from(record.avoidable.is_some());
-            avoidable[1] += u64::from(record.avoidable == Some(true));
+            avoidable[0] += u64::from(record.avoidable().is_some());
+            avoidable[1] += u64::from(record.avoidable() == Some(true));
             sample.add(&space, &columns, &record)?;
             gallery.add(record);
         }

@@ -3,7 +3,7 @@
 <testsuites>
 <testsuite name="{{ name }}" tests="{{ cases|length }}" failures="{{ with_outcome("failure") }}" errors="{{ with_outcome("error") }}" skipped="{{ with_outcome("skipped") }}" time="{{ seconds }}">
 {% for case in cases -%}
-<testcase classname="{{ name }}" name="{{ case.name }}">
+<testcase classname="{{ name }}" name="{{ case.name }}" time="{{ case.seconds }}">
 {%- if case.outcome != "passed" %}<{{ case.outcome }} message="{{ case.message }}">{{ case.details }}</{{ case.outcome }}>{% endif -%}
 </testcase>
 {% endfor -%}

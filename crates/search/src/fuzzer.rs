@@ -68,7 +68,7 @@ impl Strategy for Fuzzer {
             .collect()
     }
 
-    fn tell(&mut self, episodes: &[Episode]) {
+    fn tell(&mut self, episodes: &[Episode]) -> Result<()> {
         let State { covered, corpus } = &mut self.state;
         for Episode { index, trial, rollout } in episodes {
             let Ok(Reading { tracker, .. }) = unpack(&rollout.coverage) else { continue };
@@ -79,6 +79,7 @@ impl Strategy for Fuzzer {
                 corpus.drain(..corpus.len().saturating_sub(CORPUS));
             }
         }
+        Ok(())
     }
 
     fn checkpoint(&self) -> Value {

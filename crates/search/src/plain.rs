@@ -46,7 +46,9 @@ impl Strategy for Random {
         self.pool.install(|| trials.collect())
     }
 
-    fn tell(&mut self, _episodes: &[Episode]) {}
+    fn tell(&mut self, _episodes: &[Episode]) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Hands out the given trials in order.
@@ -58,5 +60,7 @@ impl Strategy for Listed {
         Ok(left[..batch_size(request, runner).min(left.len())].to_vec())
     }
 
-    fn tell(&mut self, _episodes: &[Episode]) {}
+    fn tell(&mut self, _episodes: &[Episode]) -> Result<()> {
+        Ok(())
+    }
 }

@@ -93,7 +93,7 @@ fn hunt(
             .map(|((trial, rollout), index)| Episode { index, trial, rollout })
             .collect();
         next += episodes.len() as u64;
-        strategy.tell(&episodes);
+        strategy.tell(&episodes).unwrap();
         batches.push((episodes, strategy.checkpoint()));
     }
     assert_eq!(next, budget);
@@ -130,7 +130,7 @@ fn a_restored_strategy_goes_on_as_it_would_have() {
     for space in [fields(), Space::of_seeds()] {
         let runner = &mut Corner { reach: 0.2 };
         let (whole, mut restored) = (hunt(&mut guided(&space), runner, 0, 120), guided(&space));
-        whole[..12].iter().for_each(|(episodes, _)| restored.tell(episodes));
+        whole[..12].iter().for_each(|(episodes, _)| restored.tell(episodes).unwrap());
         restored.restore(&whole[11].1).unwrap();
         assert_eq!(hunt(&mut restored, runner, whole[12].0[0].index, 120), whole[12..]);
     }

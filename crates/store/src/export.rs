@@ -58,9 +58,14 @@ impl Export {
     }
 
     fn write_table(self, run: &Reader, out: &mut dyn Write) -> Result<()> {
-        let (fields, mut table) =
-            (run.fact::<Vec<String>>("fields")?, csv::Writer::from_writer(out));
-        let columns: &[&str] = if self.by_scenario { &SCENARIO_COLUMNS } else { &Record::COLUMNS };
+        let fields: Vec<String> = run.fact("fields")?;
+        let mut table = csv::Writer::from_writer(out);
+        let notes = run.note_names()?;
+        let notes = notes.iter().map(String::as_str).filter(|name| !Record::COLUMNS.contains(name));
+        let columns: Vec<&str> = match self.by_scenario {
+            true => SCENARIO_COLUMNS.into(),
+            false => Record::COLUMNS.into_iter().chain(notes).collect(),
+        };
         let mut write = |cells: Vec<String>| {
             table.write_record(cells).map_err(|cause| match cause.into_kind() {
                 csv::ErrorKind::Io(cause) => Error::output(cause),

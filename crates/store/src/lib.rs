@@ -3,6 +3,7 @@
 mod blob;
 mod export;
 mod files;
+pub mod journal;
 mod lock;
 mod probability;
 mod reader;
@@ -15,7 +16,7 @@ pub use export::{Export, FORMULA_STARTS, Format};
 pub use files::{GivenScenario, read_history, read_scenarios};
 pub use probability::ScenarioRate;
 pub use reader::{Batch, Reader};
-pub use record::Record;
+pub use record::{AVOIDABLE, Record};
 pub use schema::{FILE_NAME, FORMAT_VERSION};
 pub use tally::Tally;
 pub use writer::{Reservation, Writer};

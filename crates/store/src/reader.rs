@@ -1,10 +1,13 @@
-use crate::Record;
 use crate::blob::{unpack, unpack_trajectory};
+use crate::record::{AVOIDABLE, Record};
 use crate::schema::{self, APPLICATION, FILE_NAME, FORMAT_VERSION};
-use falter_core::{Error, PastEpisode, Purpose, Result, Rollout, Space, Trial, Verdict, refuse};
+use falter_core::{
+    Error, PastEpisode, Purpose, Result, Rollout, Space, Trial, Verdict, refuse, text,
+};
+use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, Params, Row};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -90,10 +93,30 @@ impl Reader {
     pub fn fact<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
         let values =
             self.all("SELECT value FROM facts WHERE name = ?", [name], |row| json(row, 0))?;
-        let parsed = values.into_iter().next().map(serde_json::from_value).transpose();
-        parsed
-            .map(Option::unwrap_or_default)
-            .map_err(|cause| Error::input(format!("`{name}`: {cause}")).at(self.path.display()))
+        let parsed = values.into_iter().next().map(text::from_stored).transpose();
+        let place = |cause: Error| cause.at(format!("{}: `{name}`", self.path.display()));
+        parsed.map(Option::unwrap_or_default).map_err(place)
+    }
+
+    fn has_table(&self, name: &str) -> Result<bool> {
+        Ok(!self.all("SELECT 1 FROM sqlite_schema WHERE name = ?", [name], |_| Ok(()))?.is_empty())
+    }
+
+    /// The start of a query for episodes, whose last column is their notes.
+    fn select_episodes(&self) -> Result<&'static str> {
+        Ok(match self.has_table("notes")? {
+            true => "SELECT episodes.*, entries FROM episodes LEFT JOIN notes ON episode = id",
+            false => "SELECT *, NULL FROM episodes",
+        })
+    }
+
+    /// The names of the notes that any episode has.
+    pub fn note_names(&self) -> Result<Vec<String>> {
+        if !self.has_table("notes")? {
+            return Ok(Vec::new());
+        }
+        let query = "SELECT DISTINCT key FROM notes, json_each(entries) ORDER BY key";
+        self.all(query, [], |row| row.get(0))
     }
 
     /// Hands over each episode in order, holding one at a time.
@@ -102,18 +125,16 @@ impl Reader {
         failures_only: bool,
         mut take: impl FnMut(Record) -> Result<()>,
     ) -> Result<()> {
-        let marks = self.avoidable()?;
-        self.each(
-            "SELECT * FROM episodes WHERE NOT ? OR verdict = 'fail' ORDER BY id",
-            [failures_only],
-            record,
-            |record| take(Record { avoidable: marks.get(&record.index).copied(), ..record }),
-        )
-    }
-
-    /// For each failure that another agent was tried on, whether that passed.
-    pub fn avoidable(&self) -> Result<BTreeMap<u64, bool>> {
-        self.fact("avoidable")
+        // Format 2 kept these notes as one fact.
+        let avoidable: BTreeMap<u64, bool> = self.fact(AVOIDABLE)?;
+        let query =
+            format!("{} WHERE NOT ? OR verdict = 'fail' ORDER BY id", self.select_episodes()?);
+        self.each(&query, [failures_only], record, |mut record| {
+            if let Some(&mark) = avoidable.get(&record.index) {
+                record.rollout.notes.entry(AVOIDABLE).or_insert(mark.into());
+            }
+            take(record)
+        })
     }
 
     pub fn batches(&self) -> Result<Vec<Batch>> {
@@ -125,9 +146,8 @@ impl Reader {
 
     /// The scenarios that were given. Format 1 does not keep them.
     pub fn given(&self, space: &Space) -> Result<Vec<Trial>> {
-        let (mut trials, listing) =
-            (Vec::new(), "SELECT 1 FROM sqlite_schema WHERE name = 'given'");
-        if !self.all(listing, [], |_| Ok(()))?.is_empty() {
+        let mut trials = Vec::new();
+        if self.has_table("given")? {
             let read = |row: &Row| Ok((json(row, 0)?, count(row, 1)?));
             self.each("SELECT * FROM given ORDER BY rowid", [], read, |(scenario, seed)| {
                 trials.push(Trial::new(space.parse(&scenario)?, seed, Purpose::Given));
@@ -138,7 +158,8 @@ impl Reader {
     }
 
     pub fn episode(&self, index: u64) -> Result<Record> {
-        let found = self.all("SELECT * FROM episodes WHERE id = ?", [index as i64], record)?.pop();
+        let query = format!("{} WHERE id = ?", self.select_episodes()?);
+        let found = self.all(&query, [index as i64], record)?.pop();
         found.ok_or_else(|| {
             Error::input(format!("there is no episode {index}")).at(self.folder().display())
         })
@@ -187,6 +208,10 @@ fn record(row: &Row) -> rusqlite::Result<Record> {
         start: unpack(&row.get::<_, Vec<u8>>(15)?, f32::from_le_bytes),
         end_state: unpack(&row.get::<_, Vec<u8>>(16)?, f64::from_le_bytes),
         trajectory: row.get::<_, Option<Vec<u8>>>(17)?.and_then(|bytes| unpack_trajectory(&bytes)),
+        notes: match row.get_ref(18)? {
+            ValueRef::Null => Map::new(),
+            _ => parsed(row, 18, |text| serde_json::from_str(text).ok())?,
+        },
         ..Rollout::default()
     };
     Ok(Record {
@@ -199,6 +224,5 @@ fn record(row: &Row) -> rusqlite::Result<Record> {
         weight: row.get(6)?,
         parent: row.get::<_, Option<i64>>(7)?.map(|parent| parent as u64),
         rollout,
-        avoidable: None,
     })
 }

@@ -1,6 +1,9 @@
 use falter_core::{Episode, Purpose, Result, Rollout, Space, Trial, Verdict};
 use serde_json::{Map, Value, json};
 
+/// The note that says whether another agent passed a failure.
+pub const AVOIDABLE: &str = "avoidable";
+
 /// A stored episode. Its scenario stays JSON, so that reading a run needs no environment.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
@@ -13,12 +16,10 @@ pub struct Record {
     pub weight: Option<f64>,
     pub parent: Option<u64>,
     pub rollout: Rollout,
-    /// Of a failure, whether another agent passed it. `None` if none was tried.
-    pub avoidable: Option<bool>,
 }
 
 impl Record {
-    /// What `export` prints after the index and the scenario.
+    /// What `export` prints after the index and the scenario, and before any other notes.
     pub const COLUMNS: [&str; 16] = [
         "seed",
         "failed",
@@ -35,8 +36,13 @@ impl Record {
         "end_state",
         "error",
         "agent",
-        "avoidable",
+        AVOIDABLE,
     ];
+
+    /// Of a failure, whether another agent passed it. `None` if none was tried.
+    pub fn avoidable(&self) -> Option<bool> {
+        self.rollout.notes.get(AVOIDABLE)?.as_bool()
+    }
 
     pub fn cells(&self) -> [Value; Self::COLUMNS.len()] {
         let rollout = &self.rollout;
@@ -56,14 +62,16 @@ impl Record {
             json!(rollout.end_state),
             json!(rollout.error),
             json!(self.agent),
-            json!(self.avoidable),
+            json!(self.avoidable()),
         ]
     }
 
     pub fn to_json(&self) -> Value {
         let head = [("index", json!(self.index)), ("scenario", self.scenario.clone())];
         let entries = head.into_iter().chain(Self::COLUMNS.into_iter().zip(self.cells()));
-        Value::Object(entries.map(|(name, value)| (name.to_string(), value)).collect::<Map<_, _>>())
+        let mut row: Map<_, _> = entries.map(|(name, value)| (name.to_string(), value)).collect();
+        row.extend(self.rollout.notes.clone());
+        row.into()
     }
 
     pub fn into_episode(self, space: &Space) -> Result<Episode> {

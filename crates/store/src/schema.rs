@@ -4,7 +4,7 @@ use falter_core::Error;
 use std::path::Path;
 
 pub const FILE_NAME: &str = "run.sqlite";
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 /// "FLTR", in SQLite's `application_id`.
 pub const APPLICATION: u32 = 0x464c_5452;
 
@@ -23,6 +23,10 @@ CREATE TABLE episodes (
     start BLOB NOT NULL, end_state BLOB NOT NULL, trajectory BLOB
 ) STRICT;
 ";
+
+/// Formats 1 and 2 lack this table, and gain it when a note is first written.
+pub const NOTES_TABLE: &str =
+    "CREATE TABLE IF NOT EXISTS notes (episode INTEGER PRIMARY KEY, entries TEXT NOT NULL) STRICT;";
 
 pub fn failure(path: &Path, cause: rusqlite::Error) -> Error {
     use rusqlite::ErrorCode::*;

@@ -1,10 +1,11 @@
 use crate::blob::{pack, pack_trajectory};
 use crate::lock;
-use crate::schema::{self, APPLICATION, FILE_NAME, FORMAT_VERSION, TABLES};
+use crate::schema::{self, APPLICATION, FILE_NAME, FORMAT_VERSION, NOTES_TABLE, TABLES};
 use falter_core::files::with_ending;
 use falter_core::{Episode, Error, PastEpisode, Result, Scenario, Space, Trial, refuse};
 use rusqlite::{Connection, Transaction, params};
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, json};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -74,6 +75,7 @@ impl Writer {
                 transaction.pragma_update(None, "application_id", APPLICATION)?;
                 transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
                 transaction.execute_batch(TABLES)?;
+                transaction.execute_batch(NOTES_TABLE)?;
                 put_facts(transaction, facts)
             })?;
             fill(&mut writer)?;
@@ -179,8 +181,19 @@ impl Writer {
                     rollout.trajectory.as_ref().map(pack_trajectory),
                 ])?;
             }
-            Ok(())
+            let noted = episodes.iter().filter(|episode| !episode.rollout.notes.is_empty());
+            put_notes(transaction, noted.map(|episode| (episode.index, json!(episode.rollout.notes))))
         })
+    }
+
+    /// Gives stored episodes a note that could not be known when they were played.
+    pub fn add_notes(
+        &mut self,
+        name: &str,
+        values: impl IntoIterator<Item = (u64, impl Serialize)>,
+    ) -> Result<()> {
+        let entries = values.into_iter().map(|(index, value)| (index, json!({ name: value })));
+        self.transact(|transaction| put_notes(transaction, entries))
     }
 }
 
@@ -202,6 +215,27 @@ fn put_facts(transaction: &Transaction, facts: &[(&str, Value)]) -> rusqlite::Re
             "INSERT OR REPLACE INTO facts VALUES (?, ?)",
             params![name, value.to_string()],
         )?;
+    }
+    Ok(())
+}
+
+/// Merges each table of notes into those that its episode has.
+fn put_notes(
+    transaction: &Transaction,
+    notes: impl Iterator<Item = (u64, Value)>,
+) -> rusqlite::Result<()> {
+    let mut notes = notes.peekable();
+    if notes.peek().is_none() {
+        return Ok(());
+    }
+    transaction.execute_batch(NOTES_TABLE)?;
+    transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
+    let mut upsert = transaction.prepare_cached(
+        "INSERT INTO notes VALUES (?, ?) \
+         ON CONFLICT DO UPDATE SET entries = json_patch(entries, excluded.entries)",
+    )?;
+    for (index, entries) in notes {
+        upsert.execute(params![index as i64, entries.to_string()])?;
     }
     Ok(())
 }

@@ -40,6 +40,11 @@ fn random_episode(index: u64) -> Episode {
             .chance(0.5)
             .then(|| Trajectory::new(vec![0, 9], vec![1.5, -2.0, 0.25, 8.0])),
         error: rng.chance(0.5).then(|| "two\nlines".into()),
+        notes: rng
+            .chance(0.5)
+            .then(|| ("it's".into(), json!([rng.normal()])))
+            .into_iter()
+            .collect(),
         ..Rollout::default()
     };
     Episode { index, trial, rollout }

@@ -190,7 +190,7 @@ impl Strategy for Importance {
         picks.iter().map(trial).collect()
     }
 
-    fn tell(&mut self, episodes: &[Episode]) {
+    fn tell(&mut self, episodes: &[Episode]) -> Result<()> {
         for (episode, (place, weight)) in episodes.iter().zip(std::mem::take(&mut self.in_flight)) {
             self.learn(episode);
             self.guess.add(Some(weight), episode.rollout.verdict);
@@ -199,6 +199,7 @@ impl Strategy for Importance {
             }
         }
         self.failures.drain(..self.failures.len().saturating_sub(MAX_ROUND));
+        Ok(())
     }
 
     fn learns_by_asking(&self) -> bool {

@@ -89,7 +89,6 @@ class Host:
     def inspect(self, settings: dict[str, Any], observations: list[Any]) -> Any:
         from falter._agents.inspection import inspect_agent
 
-        self.add_module_folder(settings["config_folder"])
         return to_plain(inspect_agent(settings, observations), "the agent's actions")
 
     def add_module_folder(self, config_folder: str | Path | None) -> None:

@@ -202,7 +202,7 @@ impl Strategy for Guided {
         (request.first_index..).take(count).map(trial).collect()
     }
 
-    fn tell(&mut self, episodes: &[Episode]) {
+    fn tell(&mut self, episodes: &[Episode]) -> Result<()> {
         for episode in episodes {
             let code = match self.space.is_only_a_seed() {
                 true => screening::code(&episode.rollout.start),
@@ -210,6 +210,7 @@ impl Strategy for Guided {
             };
             self.archive.add(episode, code);
         }
+        Ok(())
     }
 
     fn learns_by_asking(&self) -> bool {

@@ -80,7 +80,9 @@ impl Strategy for Replay {
         (request.first_index..).take(request.limit.min(BATCH)).map(trial).collect()
     }
 
-    fn tell(&mut self, _episodes: &[Episode]) {}
+    fn tell(&mut self, _episodes: &[Episode]) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -123,5 +125,7 @@ impl Strategy for Published {
         })
     }
 
-    fn tell(&mut self, _episodes: &[Episode]) {}
+    fn tell(&mut self, _episodes: &[Episode]) -> Result<()> {
+        Ok(())
+    }
 }

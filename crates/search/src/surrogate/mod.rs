@@ -60,6 +60,11 @@ pub enum Model {
 }
 
 impl Model {
+    /// The model of that name, in any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        serde_json::from_value(falter_core::text::fold(name).into()).ok()
+    }
+
     pub const NAMES: [&str; 4] = ["trees", "mlp", "bnn", "ensemble"];
 
     /// Fits from scratch, on the current rayon pool. The seed fixes the result.

@@ -1,0 +1,275 @@
+//! `compare`: two agents on the same scenarios and seeds.
+
+mod avoidable;
+mod findings;
+
+pub use findings::Comparison;
+
+use crate::command::Command;
+use crate::engine::{Concluded, Destination, Engine, Method, Pace, Recording, Setup, StoredSpec};
+use crate::findings::{Answer, RunSummary};
+use crate::session::Context;
+use crate::spec::{
+    AgentSettings, Budget, Catalogue, Checks, FailOnFailure, GivenScenarios, Machine, Out, Part,
+    Parts, Resume, Role, Search, Seed, Setting, Storing, Table, Test, Trajectories, parts,
+};
+use clap::{Args, ValueHint};
+use falter_core::{Error, Result, Trial, Warning, refuse};
+use falter_report::Document;
+use falter_search::Random;
+use falter_store::{AVOIDABLE, Reader};
+use falter_triage::PairedTest;
+use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+const SEARCH_SHARE: f64 = 0.25;
+
+pub struct Compare;
+
+parts! {
+    pub struct Options {
+        run: RunToMark,
+        test: Test,
+        other: OtherAgent,
+        budget: Budget,
+        machine: Machine,
+        new_run: NewRun,
+        seed: Seed,
+        out: Out,
+        share: SearchShare,
+        worse: FailIfWorse,
+    }
+}
+
+parts! {
+    /// The flags that `compare DIR` refuses.
+    struct NewRun {
+        scenarios: GivenScenarios,
+        search: Search,
+        resume: Resume,
+        storing: Storing,
+        gate: FailOnFailure,
+    }
+}
+
+#[derive(Args, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct RunToMark {
+    /// Instead, mark each failure of this run that --against passes as avoidable
+    #[arg(value_name = "DIR")]
+    source: Option<PathBuf>,
+}
+
+impl Part for RunToMark {
+    const ROLE: Role = Role::Argument;
+}
+
+#[derive(Args, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[command(next_help_heading = "Comparison")]
+struct OtherAgent {
+    /// The other agent, usually the older one
+    #[arg(long, value_name = "AGENT", value_hint = ValueHint::FilePath)]
+    against: Option<String>,
+    /// Its observation statistics [default: found in the RL Zoo's layout]
+    #[arg(long, value_name = "FILE")]
+    against_vecnormalize: Option<PathBuf>,
+}
+
+impl Part for OtherAgent {}
+
+impl OtherAgent {
+    /// The same test, with this agent.
+    fn in_test(&self, test: &Test) -> Result<Test> {
+        let name = self
+            .against
+            .clone()
+            .ok_or_else(|| Error::input("name the other agent, with --against"))?;
+        let vecnormalize = self.against_vecnormalize.clone();
+        let agent = AgentSettings { agent: Some(name), vecnormalize, ..test.agent.clone() };
+        Ok(Test { agent, ..test.clone() })
+    }
+}
+
+#[derive(Args, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[command(next_help_heading = "Comparison")]
+struct SearchShare {
+    /// The share of the budget that searches for regressions, and is kept out of the test [default: 0.25]
+    #[arg(long, value_name = "SHARE")]
+    search_share: Option<f64>,
+}
+
+impl Part for SearchShare {
+    fn check(&self) -> Result<()> {
+        if let Some(share) = self.search_share.filter(|share| !(0.0..1.0).contains(share)) {
+            refuse!("--search-share is {share}, and must be from 0 to below 1");
+        }
+        Ok(())
+    }
+}
+
+#[derive(Args, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[command(next_help_heading = "Comparison")]
+struct FailIfWorse {
+    /// Exit with status 1 if --agent fails more often, with p under 0.05
+    #[arg(long)]
+    fail_if_worse: bool,
+}
+
+impl Part for FailIfWorse {
+    const ROLE: Role = Role::Adjustable;
+}
+
+impl Command for Compare {
+    const NAME: &str = "compare";
+    const ABOUT: &str = "Tell whether an agent is better than another, and find its regressions";
+    type Options = Options;
+
+    /// A comparison needs whole pairs, so it has no set-up checks to leave out.
+    fn hidden() -> Vec<Setting> {
+        Checks::settings()
+    }
+
+    fn stored_test(given: &Table, catalogue: &Catalogue) -> Result<Option<StoredSpec>> {
+        let mut stored = StoredSpec::of_source(given, catalogue)?;
+        if let Some(stored) = &mut stored {
+            // Only the other agent plays.
+            stored.settings.retain(|key, _| key != "agent" && key != "vecnormalize");
+            stored.identity.objects.retain(|name| name != "agent");
+            stored.identity.agents.clear();
+        }
+        Ok(stored)
+    }
+
+    fn run(options: Options, stored: Option<StoredSpec>, context: &Context) -> Result<Answer> {
+        if let (Some(folder), Some(stored)) = (&options.run.source, stored) {
+            let reason = "when it marks a run's failures";
+            context.forbid(&NewRun::settings(), reason)?;
+            let idle = [
+                Seed::settings(),
+                Out::settings(),
+                SearchShare::settings(),
+                FailIfWorse::settings(),
+            ];
+            context.ignore(&idle.concat(), reason);
+            context.warn_unused(|key| key == "agent" || key == "vecnormalize", reason);
+            let test = options.other.in_test(&options.test)?;
+            return avoidable::mark(
+                folder,
+                &stored,
+                &test,
+                &options.machine,
+                &options.budget,
+                context,
+            );
+        }
+        let run = compare(&options, context)?;
+        let RunSummary { totals, own: comparison } = &run.summary;
+        let gates = [
+            options.worse.fail_if_worse.then(|| comparison.not_worse_gate(totals)),
+            options.new_run.gate.fail_on_failure.then(|| comparison.no_failure_gate(totals)),
+        ];
+        run.answer(gates.into_iter().flatten(), context)
+    }
+
+    fn describe_run(run: &Reader) -> Result<Answer> {
+        RunSummary::<Comparison>::describe(run)
+    }
+
+    fn add_to_report(run: &Reader, page: &mut Document) -> Result<()> {
+        if let Some(summary) = RunSummary::<Comparison>::of_finished(run)? {
+            page.set_headline(summary.own.headline());
+            for line in summary.own.details() {
+                page.text(line);
+            }
+        }
+        super::explain::add_rules(run, page)
+    }
+}
+
+fn compare(options: &Options, context: &Context) -> Result<Concluded<Comparison>> {
+    let Options { test, machine, new_run, .. } = options;
+    let search = &new_run.search;
+    let seed = options.seed.value();
+    let destination = Destination::of_run(&options.out, &new_run.resume, context)?;
+    let mut setup = Setup::new(&test.env, &machine.threads, context)?;
+    let given = destination.given_trials(
+        new_run.scenarios.scenarios.as_deref(),
+        &setup,
+        context,
+        |file| Ok(distinct(setup.read_trials(file, seed, context)?, &setup)),
+    )?;
+    let pairs = count_pairs(given.len() as u64, &options.budget, context)?;
+    if given.is_empty() {
+        setup.require_a_scenario(seed)?;
+    } else {
+        let idle = Catalogue([Search::settings(), SearchShare::settings()].concat());
+        context.warn_unused(|key| idle.has(key), "with --scenarios, which are all in the test");
+    }
+    destination.read_history(&search.history, &mut setup, context)?;
+    let method = Method::chosen(&setup.inputs(search), context)?;
+
+    let other = options.other.in_test(test)?;
+    let mut engine = Engine::new(test, &machine.workers, setup, context)?
+        .with_second_agent(&other, &machine.workers)?;
+    engine.accept_method(&method, search)?;
+    if let Some(finished) = engine.finished(&destination)? {
+        return Ok(finished);
+    }
+    if engine.testbed.identity.has_one_agent_twice() {
+        context.warn(Warning::new("same-agent", "--agent and --against are the same agent"));
+    }
+    let regressions = method.start(&engine.setup.inputs(search), seed)?;
+    let mut paired = if given.is_empty() {
+        let share = options.share.search_share.unwrap_or(SEARCH_SHARE);
+        let space = engine.setup.space.clone();
+        let draw = move |number| Random::trial(&space, seed, number);
+        PairedTest::new(Box::new(draw), pairs - (share * pairs as f64) as u64, regressions)
+    } else {
+        let given = given.clone();
+        PairedTest::new(
+            Box::new(move |number| Ok(given[number as usize].clone())),
+            pairs,
+            regressions,
+        )
+    };
+    // Every failure keeps its trajectory, since a kind may first be met by the old agent.
+    let trajectories = new_run.storing.trajectories.unwrap_or(Trajectories::Failures);
+    let mut recording = Recording::new(Pace::episodes(2 * pairs).with_verdicts(), trajectories);
+    recording.given = given;
+    let mut played = engine.record(destination, recording, &mut paired)?;
+
+    let comparison = Comparison::of(&paired, played.totals.first_error.as_deref())?;
+    played.totals.failure_rate = played.totals.failure_rate.and(Some(comparison.new_failure_rate));
+    played.store.add_notes(AVOIDABLE, paired.avoidable)?;
+    Ok(played.conclude(comparison))
+}
+
+/// The same scenario and seed twice is not twice the evidence.
+fn distinct(mut trials: Vec<Trial>, setup: &Setup) -> Vec<Trial> {
+    let mut seen = HashSet::new();
+    trials.retain(|trial| {
+        seen.insert((setup.space.to_json(&trial.scenario).to_string(), trial.seed))
+    });
+    trials
+}
+
+/// How many scenarios both agents play, where `given` are listed.
+fn count_pairs(given: u64, budget: &Budget, context: &Context) -> Result<u64> {
+    if given == 0 {
+        return match budget.required()? {
+            1 => refuse!("--budget counts both agents' episodes, so it must be at least 2"),
+            episodes => Ok(episodes / 2),
+        };
+    }
+    let pairs = given.min(budget.budget.unwrap_or(u64::MAX) / 2).max(1);
+    if pairs < given {
+        let message =
+            format!("the budget has room for only the first {pairs} of the {given} scenarios");
+        context.warn(Warning::new("budget-spent", message));
+    }
+    Ok(pairs)
+}

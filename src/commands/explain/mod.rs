@@ -1,0 +1,110 @@
+//! `explain`: learns rules from one set of episodes, and checks them on fresh ones.
+
+mod explainer;
+mod explanation;
+mod report;
+
+pub use report::{add_checked_rules, add_risk, add_risk_and_rules, add_rules};
+
+use crate::command::Command;
+use crate::engine::{Engine, Pace, Recording, StoredSpec};
+use crate::findings::Answer;
+use crate::session::Context;
+use crate::spec::{
+    Catalogue, Checks, Machine, Part, Parts, Role, Seed, Setting, SourceRun, Table, Test,
+    Trajectories, check_count, parts,
+};
+use clap::Args;
+use explainer::Explainer;
+use explanation::Explanation;
+use falter_core::Result;
+use falter_report::Kept;
+use falter_store::Reader;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// The usual episodes, where they run natively and where they run in Python.
+const NATIVE_BUDGET: u64 = 40_000;
+const PYTHON_BUDGET: u64 = 2000;
+
+pub struct Explain;
+
+parts! {
+    pub struct Options {
+        source: SourceRun,
+        test: Test,
+        budget: FreshEpisodes,
+        seed: Seed,
+        machine: Machine,
+        out: RulesFolder,
+    }
+}
+
+#[derive(Args, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct FreshEpisodes {
+    /// Fresh episodes to spend [default: 40,000 natively, and else 2,000]
+    #[arg(long, value_name = "N")]
+    budget: Option<u64>,
+}
+
+impl Part for FreshEpisodes {
+    fn check(&self) -> Result<()> {
+        check_count("budget", self.budget, 1..=u32::MAX as usize)
+    }
+}
+
+#[derive(Args, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct RulesFolder {
+    /// Where to write rules.json [default: the run's folder]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+impl Part for RulesFolder {
+    const ROLE: Role = Role::Local;
+}
+
+impl Command for Explain {
+    const NAME: &str = "explain";
+    const ABOUT: &str =
+        "Say in a few rules when a run's agent fails, and check them on fresh episodes";
+    type Options = Options;
+
+    fn hidden() -> Vec<Setting> {
+        Checks::settings()
+    }
+
+    fn stored_test(given: &Table, catalogue: &Catalogue) -> Result<Option<StoredSpec>> {
+        StoredSpec::of_source(given, catalogue)
+    }
+
+    fn run(options: Options, stored: Option<StoredSpec>, context: &Context) -> Result<Answer> {
+        let source = Reader::open(options.source.path()?)?;
+        let mut engine = Engine::start(&options.test, &options.machine, context)?;
+        let is_as_stored = stored.map_or(Ok(false), |stored| engine.is_test_of(&stored))?;
+        let usual = if engine.testbed.is_in_rust { NATIVE_BUDGET } else { PYTHON_BUDGET };
+        let budget = options.budget.budget.unwrap_or(usual);
+        let mut explainer =
+            Explainer::new(&source, &engine.setup, budget, options.seed.value(), context)?;
+
+        let folder = options.out.out.as_deref().unwrap_or(source.folder());
+        let recording = Recording::new(Pace::episodes(budget).with_verdicts(), Trajectories::None);
+        let tally = engine.record_trials(folder, &source, recording, &mut explainer)?;
+        let (base_rate, rules) = explainer.finish(&mut *engine.testbed.runner)?;
+        let explanation = Explanation {
+            covered: rules.iter().map(|rule| rule.added_share).sum(),
+            base_rate,
+            rules,
+            agent: engine.testbed.identity.agents[0].clone(),
+            of_another_test: !is_as_stored,
+            episodes: tally.episodes,
+            seconds: context.seconds(),
+            out: folder.to_string_lossy().into(),
+            warnings: context.warnings(),
+        };
+        explanation.keep(folder)?;
+        engine.forget_trials(folder).map(|()| explanation.answer())
+    }
+}

@@ -1,0 +1,3 @@
+//! Files that users write.
+
+pub mod toml_file;

@@ -1,0 +1,191 @@
+//! The settings that say what is tested. They pass from a run to the commands that start from it.
+
+use super::limits::{MAX_COUNT, check_count, check_seconds};
+use super::part::{Part, Role, Table, parts};
+use clap::{Args, ValueHint};
+use falter_core::{Error, FailureRule, Judge, Result, Space, refuse, text};
+use falter_sim::{Environment, registry};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// The name of the agent that is built into falter.
+pub const DEMO_AGENT: &str = "builtin:demo";
+
+/// `object:` labels an object that was handed to the Python API.
+pub fn is_python_name(name: &str) -> bool {
+    ["gym:", "py:", "object:"].iter().any(|prefix| name.starts_with(prefix))
+}
+
+parts! {
+    /// An environment, an agent, and how their episodes are played and judged.
+    #[derive(Clone, Default, Serialize)]
+    pub struct Test {
+        #[serde(flatten)]
+        pub env: EnvSettings,
+        #[serde(flatten)]
+        pub agent: AgentSettings,
+        #[serde(flatten)]
+        pub episode: EpisodeSettings,
+        #[serde(flatten)]
+        pub timeout: Timeout,
+    }
+}
+
+#[derive(Args, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EnvSettings {
+    /// A native environment's name, gym:ID, gym:module:ID or py:module:factory
+    #[arg(long)]
+    pub env: Option<String>,
+    /// What varies between episodes
+    #[arg(skip)]
+    pub space: Table,
+    /// Formulas that every scenario must meet
+    #[arg(skip)]
+    pub constraints: Vec<String>,
+}
+
+impl Part for EnvSettings {
+    fn check(&self) -> Result<()> {
+        let declares_a_space = !self.space.is_empty() || !self.constraints.is_empty();
+        if self.env.is_some() && declares_a_space {
+            self.declared_space()?;
+        }
+        Ok(())
+    }
+}
+
+impl EnvSettings {
+    pub fn name(&self) -> Result<&str> {
+        let advice = "name the environment, with --env or `env` in falter.toml";
+        self.env.as_deref().ok_or_else(|| Error::input(advice))
+    }
+
+    /// `None` for an environment in Python.
+    pub fn native(&self) -> Result<Option<&'static Environment>> {
+        let name = self.name()?;
+        let native = registry::find(name);
+        if native.is_some() || is_python_name(name) {
+            return Ok(native);
+        }
+        if name.contains("-v") {
+            refuse!("unknown environment `{name}`; did you mean `gym:{name}`?");
+        }
+        let known = [registry::names(), vec!["gym:ID", "py:module:factory"]].concat();
+        refuse!("{}", text::unknown("environment", name, &known))
+    }
+
+    pub fn declared_space(&self) -> Result<Space> {
+        let mut space = match self.native()? {
+            None => Space::declared(&self.space)?,
+            Some(native) => {
+                let space = (native.space)().adjusted(&self.space)?;
+                native.check(&space)?;
+                space
+            }
+        };
+        for formula in &self.constraints {
+            space.constrain_by_formula(formula).map_err(|cause| cause.at("`constraints`"))?;
+        }
+        Ok(space)
+    }
+}
+
+#[derive(Args, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentSettings {
+    /// A Stable-Baselines3 zip, an ONNX file or py:module:factory
+    #[arg(long, value_hint = ValueHint::FilePath)]
+    pub agent: Option<String>,
+    /// Sample actions as in training, with a seed for each episode
+    #[arg(long, help_heading = "Agent")]
+    pub stochastic: bool,
+    /// The agent's observation statistics [default: found in the RL Zoo's layout]
+    #[arg(long, value_name = "FILE", help_heading = "Agent", conflicts_with = "no_normalize")]
+    pub vecnormalize: Option<PathBuf>,
+    /// Run without observation statistics, even if training used them
+    #[arg(long, help_heading = "Agent")]
+    pub no_normalize: bool,
+    /// The environment already has the wrappers that the Zoo's config.yml names
+    #[arg(long, help_heading = "Agent")]
+    pub wrapped: bool,
+    /// The entries of a dict observation that a flat input joins, in order
+    #[arg(long, value_name = "KEYS", value_delimiter = ',', help_heading = "Agent")]
+    pub observation_keys: Vec<String>,
+    /// Stretch ONNX outputs from ±1 to the action bounds [default: if the graph ends in tanh]
+    #[arg(long, value_name = "BOOL", help_heading = "Agent")]
+    pub rescale_actions: Option<bool>,
+}
+
+impl Part for AgentSettings {}
+
+impl AgentSettings {
+    pub fn name(&self) -> Result<&str> {
+        let advice = "name the agent, with --agent or `agent` in falter.toml";
+        self.agent.as_deref().ok_or_else(|| Error::input(advice))
+    }
+
+    pub fn options(&self) -> falter_agent::Options {
+        falter_agent::Options {
+            vecnormalize: self.vecnormalize.clone(),
+            no_normalize: self.no_normalize,
+            wrapped: self.wrapped,
+            stochastic: self.stochastic,
+            observation_keys: self.observation_keys.clone(),
+            rescale_actions: self.rescale_actions,
+        }
+    }
+}
+
+#[derive(Args, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[command(next_help_heading = "Python environments")]
+pub struct EpisodeSettings {
+    /// Truncate episodes at this length
+    #[arg(long, value_name = "N")]
+    pub max_steps: Option<u64>,
+    /// py:module:function, called as function(env, scenario) before each reset
+    #[arg(long, value_name = "FUNCTION")]
+    pub apply: Option<String>,
+    /// Arguments that every instance of the environment is made with
+    #[arg(skip)]
+    pub constructor: Table,
+    /// What counts as a failure, how near an episode came to one, and what names its kind
+    #[arg(skip)]
+    pub failure: Table,
+}
+
+impl Part for EpisodeSettings {
+    fn check(&self) -> Result<()> {
+        check_count("max-steps", self.max_steps, 1..=MAX_COUNT)?;
+        self.judge().map(drop)
+    }
+}
+
+impl EpisodeSettings {
+    pub fn failure_rule(&self) -> Result<FailureRule> {
+        text::from_table(&self.failure.clone().into()).map_err(|cause| cause.at("[failure]"))
+    }
+
+    pub fn judge(&self) -> Result<Judge> {
+        Judge::new(&self.failure_rule()?)
+    }
+}
+
+#[derive(Args, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[command(next_help_heading = "Python environments")]
+pub struct Timeout {
+    /// An episode that takes longer is an error [default: 60]
+    #[arg(long, alias = "timeout", value_name = "SECONDS")]
+    #[serde(alias = "timeout")]
+    pub episode_timeout: Option<f64>,
+}
+
+impl Part for Timeout {
+    const ROLE: Role = Role::Adjustable;
+
+    fn check(&self) -> Result<()> {
+        check_seconds("episode-timeout", self.episode_timeout)
+    }
+}
