@@ -17,15 +17,15 @@ pub struct Attribution<'a> {
 impl<'a> Attribution<'a> {
     /// The causes' counts and examples start afresh.
     pub fn new(causes: &[Cause], space: &'a Space) -> Result<Self> {
-        let uncounted = |cause: &Cause| Cause { failures: 0, example: None, ..cause.clone() };
-        Ok(Self {
-            space,
-            nominal: space.nominal(),
-            causes: causes.iter().map(uncounted).collect(),
-            regions: causes.iter().map(|cause| cause.region(space)).collect::<Result<_>>()?,
-            complexities: vec![f64::INFINITY; causes.len()],
-            unexplained: 0,
-        })
+        let resolved = causes.iter().map(|cause| Ok((cause.clone(), cause.region(space)?)));
+        Ok(Self::of_regions(resolved.collect::<Result<_>>()?, space))
+    }
+
+    pub(crate) fn of_regions(causes: Vec<(Cause, Region)>, space: &'a Space) -> Self {
+        let complexities = vec![f64::INFINITY; causes.len()];
+        let uncounted = |(cause, region)| (Cause { failures: 0, example: None, ..cause }, region);
+        let (causes, regions) = causes.into_iter().map(uncounted).unzip();
+        Self { space, nominal: space.nominal(), causes, regions, complexities, unexplained: 0 }
     }
 
     /// The id of the first cause that explains a failure of this scenario. `start` is its first

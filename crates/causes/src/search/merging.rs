@@ -1,0 +1,78 @@
+//! Keeps the list of candidates free of duplicates.
+
+use super::axes::Axes;
+use super::candidate::Candidate;
+use super::survey::Survey;
+use super::zone::{Extent, Limit};
+
+/// Removes one candidate that is the same cause as another, and gives its id.
+pub fn merge_one(candidates: &mut Vec<Candidate>, survey: &Survey) -> Option<u32> {
+    for kept in 0..candidates.len() {
+        for other in (0..candidates.len()).filter(|&other| other != kept) {
+            let is_twin =
+                kept < other && are_twins(&candidates[kept], &candidates[other], survey.axes);
+            if is_twin && candidates[other].is_confirmed() {
+                let twin = candidates[other].clone();
+                take_in(&mut candidates[kept], &twin, survey.axes);
+            }
+            if is_twin || covers(&candidates[kept], &candidates[other], survey) {
+                return Some(candidates.remove(other).id);
+            }
+        }
+    }
+    None
+}
+
+/// Whether the two have the same axes, and ranges that touch or nearly so.
+fn are_twins(first: &Candidate, second: &Candidate, axes: &Axes) -> bool {
+    let halo = first.territory(axes).halo;
+    let apart = halo.0.iter().zip(&second.zone.0).filter(|(own, its)| !own.meets(its, axes));
+    let apart: Vec<&Limit> = apart.map(|(own, _)| own).collect();
+    // Two options of one choice, with the same ranges otherwise, are one cause too.
+    let is_one_choice = |limit: &Limit| {
+        limit.span().is_none()
+            && matches!(axes.list[limit.axis].quantity, crate::Quantity::Choice(_))
+    };
+    first.zone.axes() == second.zone.axes()
+        && (apart.is_empty() || (apart.len() == 1 && is_one_choice(apart[0])))
+}
+
+fn take_in(kept: &mut Candidate, twin: &Candidate, axes: &Axes) {
+    let mut corner = twin.anchor.clone();
+    for its in &twin.tight.0 {
+        let positions = match &its.extent {
+            Extent::Span(span) => span.to_vec(),
+            Extent::Options(options) => options.iter().map(|&option| option as f64).collect(),
+        };
+        for position in positions {
+            corner[its.axis] = position;
+            let limits = kept.tight.0.iter_mut().chain(&mut kept.zone.0);
+            limits.for_each(|own| own.include(&corner, axes));
+        }
+    }
+    kept.confirmations.failures += twin.confirmations.failures;
+    kept.confirmations.episodes += twin.confirmations.episodes;
+}
+
+/// Whether `wide` is a credible cause that accounts for `narrow`: it has only some of its axes, or
+/// axes that follow from them, and lies around nearly all of its failures.
+fn covers(wide: &Candidate, narrow: &Candidate, survey: &Survey) -> bool {
+    let axes = survey.axes;
+    let has_fewer_axes = wide.zone.0.len() < narrow.zone.0.len()
+        && wide.zone.0.iter().all(|limit| narrow.zone.limit(limit.axis).is_some());
+    let territory = wide.territory(axes);
+    let is_around = if has_fewer_axes {
+        territory.is_near(&narrow.anchor, axes)
+    } else if !wide.zone.is_settable(axes) && wide.zone.0.len() <= narrow.zone.0.len() {
+        let own = survey
+            .memory
+            .samples
+            .iter()
+            .filter(|sample| sample.failed && narrow.zone.contains(&sample.point, axes));
+        let near = own.clone().filter(|sample| territory.is_near(&sample.point, axes));
+        10 * near.count() >= 9 * own.count()
+    } else {
+        false
+    };
+    is_around && wide.is_credible(survey)
+}
