@@ -139,7 +139,7 @@ fn a_restored_search_asks_for_the_same_episodes() {
             ends.push(episodes.len());
         }
         let mut second = search(&space, Settings::default());
-        ends.windows(2).for_each(|batch| second.tell(&episodes[batch[0]..batch[1]]));
+        ends.windows(2).for_each(|batch| second.tell(&episodes[batch[0]..batch[1]]).unwrap());
         second.restore(&serde_json::from_str(&first.checkpoint().to_string()).unwrap()).unwrap();
         let mut resumed = episodes.clone();
         for (search, episodes) in [(&mut first, &mut episodes), (&mut second, &mut resumed)] {

@@ -119,7 +119,6 @@ impl Docket {
                 near.0.iter().filter(|limit| !limit.admits(&sample.point, survey.axes)).count() <= 1
             };
             if candidate.is_confirmed() && latest.iter().any(is_near) {
-                let before = candidate.zone.axes();
                 candidate.refit(survey);
             }
         }
@@ -142,7 +141,7 @@ impl Docket {
                 self.refuted.truncate(8);
             }
         }
-        while let Some(id) = merge_one(&mut self.candidates, survey) {
+        while merge_one(&mut self.candidates, survey) {
             self.miss(survey);
         }
     }

@@ -72,7 +72,7 @@ impl Memory {
         for place in worth_keeping(episodes, room) {
             let Episode { index, trial, rollout } = &episodes[place];
             let mut margins = vec![rollout.margin];
-            margins.extend(self.rule_margins(rollout.info.get("margins")));
+            margins.extend(self.rule_margins(rollout.notes.get("margins")));
             self.samples.push(Sample {
                 id: self.told + place as u64,
                 index: *index,

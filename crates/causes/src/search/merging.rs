@@ -5,8 +5,8 @@ use super::candidate::Candidate;
 use super::survey::Survey;
 use super::zone::{Extent, Limit};
 
-/// Removes one candidate that is the same cause as another, and gives its id.
-pub fn merge_one(candidates: &mut Vec<Candidate>, survey: &Survey) -> Option<u32> {
+/// Removes one candidate that is the same cause as another, if there is one.
+pub fn merge_one(candidates: &mut Vec<Candidate>, survey: &Survey) -> bool {
     for kept in 0..candidates.len() {
         for other in (0..candidates.len()).filter(|&other| other != kept) {
             let is_twin =
@@ -16,11 +16,12 @@ pub fn merge_one(candidates: &mut Vec<Candidate>, survey: &Survey) -> Option<u32
                 take_in(&mut candidates[kept], &twin, survey.axes);
             }
             if is_twin || covers(&candidates[kept], &candidates[other], survey) {
-                return Some(candidates.remove(other).id);
+                candidates.remove(other);
+                return true;
             }
         }
     }
-    None
+    false
 }
 
 /// Whether the two have the same axes, and ranges that touch or nearly so.

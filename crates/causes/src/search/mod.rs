@@ -243,13 +243,13 @@ impl Strategy for CauseSearch {
         Ok(trials)
     }
 
-    fn tell(&mut self, episodes: &[Episode]) {
+    fn tell(&mut self, episodes: &[Episode]) -> Result<()> {
         self.memory.add(episodes, &self.axes);
         // While stored batches are told again, the checkpoint will say what came of them.
         if self.state.asked > 0 {
             self.state.inquiry.digest(&self.axes, &self.memory);
         }
-        let _ = self.variety.tell(episodes, &self.axes);
+        self.variety.tell(episodes, &self.axes)
     }
 
     fn checkpoint(&self) -> Value {

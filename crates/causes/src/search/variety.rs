@@ -75,7 +75,7 @@ impl Variety {
 
     pub fn tell(&mut self, episodes: &[Episode], axes: &Axes) -> Result<()> {
         if let Some(kinds) = &mut self.kinds {
-            kinds.tell(episodes);
+            kinds.tell(episodes)?;
             for kind in episodes.iter().filter_map(|episode| episode.rollout.kind.as_ref()) {
                 if !self.kinds_found.contains(kind) {
                     self.kinds_found.insert(kind.clone());
@@ -85,7 +85,7 @@ impl Variety {
         if !self.has_grid {
             // Where kinds are declared, the search for them is the only one that is needed.
             if self.kinds.is_none() {
-                self.spread.tell(episodes);
+                self.spread.tell(episodes)?;
             }
             return Ok(());
         }
@@ -94,8 +94,7 @@ impl Variety {
             episode.rollout.kind = episode.rollout.failed().then(|| cell(&episode, axes));
             episode
         };
-        self.spread.tell(&episodes.iter().map(by_cell).collect::<Vec<_>>());
-        Ok(())
+        self.spread.tell(&episodes.iter().map(by_cell).collect::<Vec<_>>())
     }
 
     /// Notes that the inquiry has had a batch of this size, which earns the spreading search its

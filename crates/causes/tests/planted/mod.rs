@@ -309,7 +309,7 @@ pub fn step(
     let rollouts = runner.run(&trials).unwrap();
     let played = trials.into_iter().zip(rollouts).zip(first as u64..);
     episodes.extend(played.map(|((trial, rollout), index)| Episode { index, trial, rollout }));
-    search.tell(&episodes[first..]);
+    search.tell(&episodes[first..]).unwrap();
 }
 
 pub fn hunt(
