@@ -93,6 +93,16 @@ class Result:
         """Episodes in which the environment or the agent broke. They are not failures."""
         return [episode for episode in self.episodes if episode.verdict == "error"]
 
+    @property
+    def causes(self) -> list[dict[str, Any]]:
+        """What a hunt found to make the agent fail, as in `--json`. Other runs have none."""
+        return list(self.summary.get("causes", []))
+
+    @property
+    def unexplained(self) -> list[Record]:
+        """The failures that no cause explains. Each of the others has its `cause`'s id."""
+        return [failure for failure in self.failures if failure.notes.get("cause") is None]
+
     @cached_property
     def kinds(self) -> dict[str, list[Record]]:
         """The failures of each kind, in the order that the kinds were found."""

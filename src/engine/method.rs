@@ -3,18 +3,21 @@
 use super::saved_surrogate::{SAVED_SURROGATE, saved_file};
 use crate::host::{Host, SearchInputs, StrategyMaker};
 use crate::session::Context;
-use crate::spec::is_python_name;
-use falter_core::{Error, Result, Space, Strategy, refuse, text};
+use crate::spec::{Edition, Test, is_python_name};
+use falter_causes::CauseSearch;
+use falter_core::{Error, PastEpisode, Result, Space, Strategy, refuse, text};
 use falter_search::fitting::{Encoding, Fitted, Learner, Recipe};
 use falter_search::published::{self, Failures, Published, Replay};
 use falter_search::surrogate::Model;
 use falter_search::{Ablation, Fuzzer, Guided, GuidedSettings, Random};
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
 /// Each strategy's name, and the options that may follow it after a `+`.
-const STRATEGIES: [(&str, Kind, &[&str]); 7] = [
+const STRATEGIES: [(&str, Kind, &[&str]); 8] = [
     ("default", Kind::Default, &["raw", "frozen", "greedy"]),
+    ("kinds", Kind::Kinds, &["raw", "frozen", "greedy"]),
     ("random", Kind::Random, &[]),
     ("coverage", Kind::Coverage, &[]),
     ("replay", Kind::Replay, &[]),
@@ -29,7 +32,12 @@ const STRATEGIES: [(&str, Kind, &[&str]); 7] = [
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
+    /// The search for kinds, until [`Method::seeking_causes`] makes it the search for causes.
     Default,
+    Causes {
+        has_declared_kinds: bool,
+    },
+    Kinds,
     Random,
     Coverage,
     Replay,
@@ -112,7 +120,7 @@ impl Method {
                 inputs.search.tuning.seed_progress()
             );
         }
-        if is(|kind| matches!(kind, Kind::Default | Kind::Search(_))) {
+        if is(|kind| matches!(kind, Kind::Default | Kind::Kinds | Kind::Search(_))) {
             // A saved surrogate keeps its name wherever the study is resumed from.
             let is_saved = matches!(method.guide, Guide::Saved(_));
             let parts: Vec<_> = surrogate
@@ -132,6 +140,21 @@ impl Method {
             Self::new(search.strategy.name(), search.surrogate.name(), inputs, context.host)?;
         Self::warn_of_unused(std::slice::from_ref(&method), context);
         Ok(method)
+    }
+
+    /// Makes `default` the search for causes. With an option after it, or in a run that the first
+    /// edition began, it stays the search for kinds.
+    pub fn seeking_causes(mut self, test: &Test, context: &Context) -> Result<Self> {
+        if let Chooser::Builtin(kind @ Kind::Default, options) = &mut self.chooser
+            && options.is_empty()
+            && context.edition.get() > Edition::FIRST
+        {
+            let has_declared_kinds = test.env.native()?.is_some()
+                || !test.episode.failure_rule()?.kind.is_empty()
+                || context.host.objects().iter().any(|name| name == "kind");
+            *kind = Kind::Causes { has_declared_kinds };
+        }
+        Ok(self)
     }
 
     pub fn with_recipe(mut self, recipe: Recipe) -> Self {
@@ -155,11 +178,12 @@ impl Method {
             );
         };
         let is_published = matches!(kind, Kind::Search(_));
+        let is_guided = matches!(kind, Kind::Default | Kind::Causes { .. } | Kind::Kinds);
         let is_fitted_here = matches!(self.guide, Guide::Learner(..));
         match key {
             "history" => !matches!(kind, Kind::Random | Kind::Coverage),
-            "surrogate" | "surrogates" => kind == Kind::Default || is_published,
-            "batch" => kind == Kind::Default,
+            "surrogate" | "surrogates" => is_guided || is_published,
+            "batch" => is_guided,
             "predictions" => is_published,
             "min_progress" => is_published && is_fitted_here,
             "seed_progress" => kind == Kind::Replay || self.has("failures"),
@@ -194,7 +218,12 @@ impl Method {
             Chooser::Builtin(Kind::Replay, _) => {
                 Box::new(Replay::new(space, &failures(inputs), seed))
             }
-            Chooser::Builtin(Kind::Default, _) => Box::new(self.guided(inputs, seed)?),
+            Chooser::Builtin(Kind::Default | Kind::Kinds, _) => {
+                Box::new(self.guided(inputs, seed)?)
+            }
+            &Chooser::Builtin(Kind::Causes { has_declared_kinds }, _) => {
+                Box::new(self.causes(has_declared_kinds, inputs, seed)?)
+            }
             &Chooser::Builtin(Kind::Search(method), _) => Box::new(Published {
                 fitted: self.fitted(inputs, seed)?,
                 failures: self.has("failures").then(|| failures(inputs)),
@@ -208,30 +237,60 @@ impl Method {
         })
     }
 
+    /// The same as [`Self::start`], if this is the search for causes.
+    pub fn start_on_causes(&self, inputs: &SearchInputs, seed: u64) -> Result<Option<CauseSearch>> {
+        let Chooser::Builtin(Kind::Causes { has_declared_kinds }, _) = self.chooser else {
+            return Ok(None);
+        };
+        self.causes(has_declared_kinds, inputs, seed).map(Some)
+    }
+
+    fn causes(
+        &self,
+        has_declared_kinds: bool,
+        inputs: &SearchInputs,
+        seed: u64,
+    ) -> Result<CauseSearch> {
+        let batch = inputs.search.tuning.batch;
+        let mut settings =
+            falter_causes::Settings { seed, batch, has_declared_kinds, ..Default::default() };
+        match &self.guide {
+            Guide::Learner(Learner::Native(model), _) => settings.model = *model,
+            Guide::Learner(Learner::Foreign(classifier), _) => {
+                settings.classifier = Some(classifier.clone())
+            }
+            Guide::Saved(_) => {}
+        }
+        CauseSearch::new(
+            inputs.space.clone(),
+            &self.history(inputs, seed)?,
+            settings,
+            inputs.pool.clone(),
+        )
+    }
+
+    /// The history, and after it what a saved surrogate believes.
+    fn history<'a>(&self, inputs: &SearchInputs<'a>, seed: u64) -> Result<Cow<'a, [PastEpisode]>> {
+        let Guide::Saved(fitted) = &self.guide else { return Ok(inputs.history.into()) };
+        Ok([inputs.history, &Guided::imagined_history(inputs.space, fitted, seed)?].concat().into())
+    }
+
     fn guided(&self, inputs: &SearchInputs, seed: u64) -> Result<Guided> {
         let space = if self.has("raw") {
             inputs.space.clone().plainly_encoded()
         } else {
             inputs.space.clone()
         };
-        let mut settings =
-            GuidedSettings { seed, model: Model::default(), batch: inputs.search.tuning.batch };
-        let start = |history, settings| Guided::new(space, history, settings, inputs.pool.clone());
-        let imagined;
-        let guided = match &self.guide {
-            Guide::Learner(Learner::Native(model), _) => {
-                settings.model = *model;
-                start(inputs.history, settings)
-            }
-            Guide::Learner(Learner::Foreign(classifier), _) => {
-                start(inputs.history, settings).with_classifier(classifier.clone())
-            }
-            Guide::Saved(fitted) => {
-                imagined = [inputs.history, &Guided::imagined_history(inputs.space, fitted, seed)?]
-                    .concat();
-                start(&imagined, settings)
-            }
+        let model = match self.guide {
+            Guide::Learner(Learner::Native(model), _) => model,
+            _ => Model::default(),
         };
+        let settings = GuidedSettings { seed, model, batch: inputs.search.tuning.batch };
+        let mut guided =
+            Guided::new(space, &self.history(inputs, seed)?, settings, inputs.pool.clone());
+        if let Guide::Learner(Learner::Foreign(classifier), _) = &self.guide {
+            guided = guided.with_classifier(classifier.clone());
+        }
         Ok(guided.without(Ablation { frozen: self.has("frozen"), greedy: self.has("greedy") }))
     }
 

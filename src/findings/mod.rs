@@ -1,11 +1,13 @@
 //! What commands find, as data. The terminal, `--json` and the report only show it.
 
 mod answer;
+mod causes;
 mod gate;
 mod risk;
 mod summary;
 
 pub use answer::{Answer, quoted};
+pub use causes::Causes;
 pub use gate::{Evidence, Gate, NO_RULE};
 pub use risk::Risk;
 pub use summary::{Count, Plain, RunFindings, RunSummary, Totals};

@@ -237,7 +237,7 @@ impl Totals {
             text += "\nCommonest kinds:\n";
         }
         for kind in self.commonest_kinds.iter().take(PRINTED) {
-            let name = kind.name.replace(char::is_control, " ");
+            let name = falter_core::kind::in_words(&kind.name).replace(char::is_control, " ");
             text += &format!("{:>8}  {name}\n", grouped(kind.failures));
         }
         if !self.riskiest_scenarios.is_empty() {

@@ -51,8 +51,9 @@ impl History {
 #[derive(Args, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct StrategyName {
-    /// default, random, coverage, replay, sampling, hill-climbing, genetic or py:module:factory;
-    /// options follow a +, as in genetic+failures+saliency [default: default]
+    /// default, kinds, random, coverage, replay, sampling, hill-climbing, genetic or
+    /// py:module:factory; options follow a +, as in genetic+failures+saliency
+    /// [default: default]
     #[arg(long)]
     pub strategy: Option<String>,
 }

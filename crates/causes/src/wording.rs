@@ -32,6 +32,21 @@ impl Region {
     }
 }
 
+impl Quantity {
+    /// What each value of a choice or of a member stands for. A number has none.
+    pub fn options(self, space: &Space) -> Vec<String> {
+        let Some(field) = self.field(space) else { return Vec::new() };
+        match self {
+            Self::Choice(_) => listed_values(field).iter().map(label).collect(),
+            Self::Member(slot) => {
+                let member = label(&listed_values(field)[slot - field.slots.start]);
+                vec![format!("lacks {member}"), format!("has {member}")]
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
 impl Bound {
     pub fn text(&self, space: &Space) -> String {
         let name = self.quantity.name(space);

@@ -7,6 +7,7 @@ pub mod files;
 mod hook;
 mod interface;
 mod judge;
+pub mod kind;
 mod pipeline;
 mod rate;
 mod rng;

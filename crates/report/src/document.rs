@@ -17,6 +17,7 @@ enum Block {
     Notice(String),
     Table(Table),
     Plots(Vec<Layout>),
+    Panels(Vec<Panel<Layout>>),
     Grid { title: String, cells: Vec<Cell>, left_out: usize },
 }
 
@@ -30,6 +31,16 @@ pub struct Cell {
     pub strength: f32,
     pub sign: &'static str,
     pub title: String,
+}
+
+/// One finding in a frame of its own, beside others like it.
+#[derive(Serialize)]
+pub struct Panel<P = Plot> {
+    pub title: String,
+    pub text: String,
+    /// A command that shows an example of it.
+    pub command: Option<String>,
+    pub plots: Vec<P>,
 }
 
 #[derive(Serialize)]
@@ -90,6 +101,16 @@ impl Document {
 
     pub fn plots(&mut self, plots: impl IntoIterator<Item = Plot>) -> &mut Self {
         self.add(Block::Plots(plots.into_iter().map(|plot| plot.layout()).collect()))
+    }
+
+    pub fn panels(&mut self, panels: impl IntoIterator<Item = Panel>) -> &mut Self {
+        let laid_out = |Panel { title, text, command, plots }: Panel| Panel {
+            title,
+            text,
+            command,
+            plots: plots.iter().map(Plot::layout).collect(),
+        };
+        self.add(Block::Panels(panels.into_iter().map(laid_out).collect()))
     }
 
     pub fn render(&self) -> Result<String> {

@@ -109,10 +109,10 @@ impl Gallery {
             };
             let fields = scenario.as_object().map(entries).unwrap_or_default();
             let card = Card {
-                title: rollout
-                    .kind
-                    .as_deref()
-                    .map_or_else(|| format!("Return {}", short(rollout.total_reward)), shortened),
+                title: rollout.kind.as_deref().map_or_else(
+                    || format!("Return {}", short(rollout.total_reward)),
+                    |kind| shortened(&falter_core::kind::in_words(kind)),
+                ),
                 count: count(record),
                 avoidable: record.avoidable() == Some(true),
                 steps: rollout.steps,

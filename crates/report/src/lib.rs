@@ -11,7 +11,7 @@ mod page;
 mod plot;
 mod table;
 
-pub use document::{Cell, Document};
+pub use document::{Cell, Document, Panel};
 pub use figure::{p_value, short};
 pub use findings::{Findings, Footer};
 pub use junit::{Outcome, TestCase, junit};

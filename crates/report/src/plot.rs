@@ -77,6 +77,11 @@ impl Plot {
         Self { is_logarithmic: true, ..self }
     }
 
+    /// Names the rows from the top, if there are any. A point in row n has the height −n.
+    pub fn with_rows(self, rows: Vec<String>) -> Self {
+        Self { rows, ..self }
+    }
+
     /// Adds a row to a box plot, from the least value, the three quartiles and the greatest.
     pub fn with_box(
         mut self,

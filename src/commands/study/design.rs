@@ -18,7 +18,7 @@ pub enum StudyName {
     Strategies,
     /// The published experiment: the grid, the classifiers, and MLP against BNN under the GA
     Surrogates,
-    /// The default strategy without its encoding, its refitting or its search for new kinds
+    /// The search for kinds without its encoding, its refitting or its search for new kinds
     Ablation,
     /// The published coverage study: two DQNs, with --runs stages of --budget episodes
     Coverage,

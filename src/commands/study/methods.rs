@@ -40,7 +40,12 @@ impl Contestants<'_> {
         let destination = Destination::of_journal(out, context)?;
         let mut setup = Setup::new(&test.env, &machine.threads, context)?;
         setup.read_history(&search.history, context)?;
-        let methods = self.methods.list(design.name(), &setup.inputs(search), context.host)?;
+        let mut methods = self.methods.list(design.name(), &setup.inputs(search), context.host)?;
+        // The other studies are about the search for kinds.
+        if design.name() == StudyName::Strategies {
+            let as_in_a_hunt = |method: Method| method.seeking_causes(test, context);
+            methods = methods.into_iter().map(as_in_a_hunt).collect::<Result<_>>()?;
+        }
         self.warn_of_unused(&methods, context);
 
         let Engine { setup, testbed, .. } = Engine::new(test, &machine.workers, setup, context)?;

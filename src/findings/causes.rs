@@ -1,0 +1,98 @@
+//! The causes that a hunt found.
+
+use super::answer::quoted;
+use super::summary::{Plain, RunFindings, Totals};
+use falter_causes::{Cause, CheckedRate};
+use falter_core::text::{counted, grouped};
+use serde::{Deserialize, Serialize};
+
+/// With fewer episodes, finding no cause says little.
+const ENOUGH_FOR_A_CAUSE: u64 = 150;
+
+/// A run that sought no causes, as every one of version 0.1, reads as having none.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Causes {
+    pub causes: Vec<Cause>,
+    /// How many failures no cause explains.
+    pub unexplained: u64,
+    /// How often the scenarios failed that were drawn at random outside every cause.
+    pub rate_elsewhere: Option<CheckedRate>,
+    /// Whether the strategy was one that looks for causes.
+    pub sought_causes: bool,
+}
+
+impl Causes {
+    /// Such as "3 causes of failure".
+    pub fn headline(&self) -> String {
+        format!("{} of failure", counted(self.causes.len() as u64, "cause"))
+    }
+
+    /// How sure a cause is, and how much it explains.
+    pub fn evidence(cause: &Cause) -> String {
+        let explains = format!("It explains {}.", counted(cause.failures, "failure"));
+        match &cause.rate {
+            Some(rate) => {
+                format!("{} fresh episodes failed {}. {explains}", tally(rate), interval(rate))
+            }
+            None => format!("Unchecked: the budget ran out first. {explains}"),
+        }
+    }
+
+    /// What is known of the scenarios outside every cause.
+    pub fn remainder(&self, totals: &Totals) -> String {
+        let verdict = match (self.causes.len(), self.unexplained) {
+            (0, _) if totals.episodes < ENOUGH_FOR_A_CAUSE => {
+                "No cause was found. Isolating and checking one takes a larger budget.".into()
+            }
+            (0, _) => "No cause was found: no condition on the fields made failure clearly more \
+                       likely. These failures may depend on the seed alone."
+                .into(),
+            (_, 0) => "Every failure has a cause.".into(),
+            (_, count) => format!("No cause explains {}.", counted(count, "failure")),
+        };
+        let Some(rate) = &self.rate_elsewhere else { return verdict };
+        let place = if self.causes.is_empty() { "" } else { " outside the causes" };
+        format!("{verdict} Of random scenarios{place}, {} failed {}.", tally(rate), interval(rate))
+    }
+}
+
+fn tally(rate: &CheckedRate) -> String {
+    format!("{} of {}", grouped(rate.failures()), grouped(rate.episodes))
+}
+
+fn interval(rate: &CheckedRate) -> String {
+    let decimals = usize::from(rate.high < 0.1);
+    let [low, high] = [rate.low, rate.high].map(|share| 100.0 * share);
+    format!("(95% interval {low:.decimals$}% to {high:.decimals$}%)")
+}
+
+impl RunFindings for Causes {
+    fn text(&self, totals: &Totals) -> String {
+        if !self.sought_causes || totals.failures == 0 {
+            return Plain {}.text(totals);
+        }
+        let mut text = String::new();
+        if !self.causes.is_empty() {
+            text += &format!("\nFound {}. The agent fails when:\n\n", self.headline());
+        }
+        for cause in &self.causes {
+            text += &format!("{:>3}. {}\n", cause.id, cause.text.replace(char::is_control, " "));
+            text += &format!("     {}\n", Self::evidence(cause));
+            if let Some(example) = cause.example {
+                let out = quoted(&totals.out);
+                text +=
+                    &format!("     Simplest example: falter replay {out} --episode {example}\n");
+            }
+        }
+        text += &format!("\n{}\n\n", self.remainder(totals));
+        totals.around(&(text + &totals.failures_text() + &totals.lists_text()))
+    }
+
+    fn next_step(&self, totals: &Totals) -> Option<String> {
+        if self.causes.is_empty() {
+            return Plain {}.next_step(totals);
+        }
+        Some(format!("Save a suite:       falter suite {} --out suite.toml", quoted(&totals.out)))
+    }
+}
