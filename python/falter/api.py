@@ -59,6 +59,8 @@ class Options(TypedDict, total=False):
     wrapped: bool
     observation_keys: Sequence[str]
     rescale_actions: bool
+    action_output: str
+    activation: str
 
 
 @implemented_by(_commands.hunt)
@@ -83,6 +85,8 @@ def hunt(
     wrapped: bool | None = None,
     observation_keys: Sequence[str] | None = None,
     rescale_actions: bool | None = None,
+    action_output: str | None = None,
+    activation: str | None = None,
     history: Rows | None = None,
     strategy: Strategy | None = None,
     surrogate: Any = None,
@@ -127,6 +131,8 @@ def run(
     wrapped: bool | None = None,
     observation_keys: Sequence[str] | None = None,
     rescale_actions: bool | None = None,
+    action_output: str | None = None,
+    activation: str | None = None,
     repeats: int | None = None,
     out: File | None = None,
     resume: bool | None = None,
@@ -173,6 +179,8 @@ def measure_coverage(
     wrapped: bool | None = None,
     observation_keys: Sequence[str] | None = None,
     rescale_actions: bool | None = None,
+    action_output: str | None = None,
+    activation: str | None = None,
     repeats: int | None = None,
     out: File | None = None,
     resume: bool | None = None,

@@ -110,6 +110,8 @@ def study(
     wrapped: bool | None = None,
     observation_keys: Sequence[str] | None = None,
     rescale_actions: bool | None = None,
+    action_output: str | None = None,
+    activation: str | None = None,
     out: File | None = None,
     config: File | None = None,
     seed: int | None = None,

@@ -158,10 +158,10 @@ def test_the_zoo_s_frame_stack_is_applied_after_normalisation():
             seen, *_ = venv.step(action[None])
 
 
-def test_the_zoo_s_wrappers_are_refused_until_the_user_applies_them():
+def test_the_zoo_s_other_wrappers_are_refused_until_the_user_applies_them():
     env = Sampled(VECTOR, LOPSIDED)
-    agent = zoo_folder(untrained(PPO, env), ("env_wrapper", "rl_zoo3.wrappers.HistoryWrapper"))
-    with pytest.raises(falter.InputError, match="HistoryWrapper"):
+    agent = zoo_folder(untrained(PPO, env), ("env_wrapper", "rl_zoo3.wrappers.FrameSkip"))
+    with pytest.raises(falter.InputError, match="FrameSkip"):
         played(env, agent)
     assert played(env, agent, wrapped=True)
 

@@ -6,7 +6,8 @@ use crate::findings::Answer;
 use crate::host::Host;
 use crate::session::{Config, Context};
 use crate::spec::{
-    AgentSettings, Part, Parts, Role, Seed, Setting, Table, parts, shared_settings, without,
+    AgentSettings, Edition, Part, Parts, Role, Seed, Setting, Table, parts, shared_settings,
+    without,
 };
 use clap::Args;
 use falter_agent::{Agent, Loaded, Workspace};
@@ -87,8 +88,8 @@ pub fn describe(
     observations: &[Value],
     host: &dyn Host,
 ) -> Result<Value> {
-    let (loaded, sha256) = load_agent(settings)?.unzip();
-    let mut warnings = Vec::new();
+    let (loaded, sha256) = load_agent(settings, Edition::CURRENT)?.unzip();
+    let mut warnings = loaded.as_ref().map_or(Vec::new(), |loaded| loaded.warnings().to_vec());
     let mut description = match loaded {
         None => host.inspect_agent(settings, seed, observations)?,
         Some(Loaded::Graph { reason, .. }) => {
@@ -101,7 +102,6 @@ pub fn describe(
         }
         Some(Loaded::Native(agent)) => {
             let mut description = agent.describe();
-            warnings.clone_from(&agent.warnings);
             description["actions"] =
                 actions(&agent, settings, seed, observations, &mut warnings)?.into();
             description
@@ -128,7 +128,7 @@ fn actions(
         entries.sort_by(|a, b| a.key.cmp(&b.key));
         let interface =
             Interface { observation: entries.clone(), action: policy.action_space().clone() };
-        policy = agent.bind(&interface, &settings.options(), warnings)?;
+        policy = agent.bind(&interface, &settings.options(Edition::CURRENT), warnings)?;
     }
     let mut workspace = Workspace::default();
     let mut action = vec![0.0; policy.action_size()];

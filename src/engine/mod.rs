@@ -14,6 +14,7 @@ mod saved_surrogate;
 mod setup;
 mod spread;
 mod stored;
+mod stretching;
 mod testbed;
 
 pub use attachment::{Attachment, EachEpisode};

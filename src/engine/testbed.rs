@@ -2,12 +2,14 @@
 
 use super::identity::{Identity, file_digest};
 use super::setup::Setup;
+use super::stretching;
 use crate::host::{Connection, Hosted};
 use crate::session::Context;
 use crate::spec::{
-    AgentSettings, DEMO_AGENT, Parts, Storing, Test, Timeout, Trajectories, Workers, is_python_name,
+    AgentSettings, DEMO_AGENT, Edition, Parts, Storing, Test, Timeout, Trajectories, Workers,
+    is_python_name,
 };
-use falter_agent::Loaded;
+use falter_agent::{Loaded, Options};
 use falter_core::{Result, Rollout, Runner, Trial, refuse};
 use falter_sim::{Environment, NativeRunner};
 use serde_json::{Value, json};
@@ -24,15 +26,15 @@ pub struct Testbed {
 }
 
 /// An agent file and its hash. `None` for an agent in Python.
-pub fn load_agent(agent: &AgentSettings) -> Result<Option<(Loaded, String)>> {
+pub fn load_agent(agent: &AgentSettings, edition: Edition) -> Result<Option<(Loaded, String)>> {
     let name = agent.name()?;
     if name == DEMO_AGENT {
         let path = Path::new("demo-agent.onnx");
-        let loaded = falter_agent::load_bytes(DEMO_WEIGHTS, path, &agent.options())?;
+        let loaded = falter_agent::load_bytes(DEMO_WEIGHTS, path, &agent.options(edition))?;
         return Ok(Some((loaded, falter_agent::sha256(DEMO_WEIGHTS))));
     }
     if !is_python_name(name) {
-        return falter_agent::load(Path::new(name), &agent.options()).map(Some);
+        return falter_agent::load(Path::new(name), &agent.options(edition)).map(Some);
     }
     if agent.vecnormalize.is_some() {
         refuse!(
@@ -48,14 +50,15 @@ impl Testbed {
         if native.is_some() {
             check_native(test, context)?;
         }
-        let (loaded, sha256) = load_agent(&test.agent)?.unzip();
+        let edition = context.edition.get();
+        let (loaded, sha256) = load_agent(&test.agent, edition)?.unzip();
         let mut agent = json!({"name": test.agent.name()?, "sha256": sha256});
-        if let Some(Loaded::Native(loaded)) = &loaded {
-            if let Some(path) = loaded.statistics() {
-                agent["statistics_sha256"] = file_digest(path)?.into();
-            }
-            context.warn_all(loaded.warnings.clone());
+        if let Some(Loaded::Native(loaded)) = &loaded
+            && let Some(path) = loaded.statistics()
+        {
+            agent["statistics_sha256"] = file_digest(path)?.into();
         }
+        context.warn_all(loaded.iter().flat_map(Loaded::warnings).cloned().collect::<Vec<_>>());
         let judge = test.episode.judge()?;
         let storing = Storing::take(&context.spec().merged())?;
         let records_passes = storing.trajectories == Some(Trajectories::All);
@@ -65,10 +68,13 @@ impl Testbed {
                 let timeout = Timeout::settings();
                 context.warn_unused(|key| key == timeout[0].key, "where no Python runs");
                 let interface = (environment.interface)();
-                let policy = context
-                    .heeding(|warnings| loaded.bind(&interface, &test.agent.options(), warnings))
+                let time_limit = Some(environment.max_steps.into());
+                let options = Options { time_limit, ..test.agent.options(edition) };
+                let mut warnings = Vec::new();
+                let policy = loaded
+                    .bind(&interface, &options, &mut warnings)
                     .map_err(|cause| cause.at(test.agent.name().unwrap_or_default()))?;
-                let runner = NativeRunner {
+                let mut runner = NativeRunner {
                     environment,
                     space: setup.space.clone(),
                     policy,
@@ -78,13 +84,18 @@ impl Testbed {
                     coverage: None,
                     hooks: None,
                 };
+                stretching::add_evidence(&mut warnings, &mut runner, || {
+                    let options = Options { rescale_actions: Some(false), ..options };
+                    loaded.bind(&interface, &options, &mut Vec::new())
+                })?;
+                context.warn_all(warnings);
                 (Box::new(runner), describe_native(environment), true)
             }
             (native, agent) => {
                 let hosted = Hosted {
                     test,
                     workers,
-                    edition: context.edition.get(),
+                    edition,
                     records_passes,
                     space: &setup.space,
                     judge,

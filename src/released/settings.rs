@@ -92,7 +92,7 @@ impl Settings {
     }
 
     pub fn agent_options(&self) -> falter_agent::Options {
-        self.part::<AgentSettings>().unwrap_or_default().options()
+        self.part::<AgentSettings>().unwrap_or_default().options(spec::Edition::CURRENT)
     }
 
     pub fn check_ranges(&self) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The settings that say what is tested. They pass from a run to the commands that start from it.
 
+use super::edition::Edition;
 use super::limits::{MAX_COUNT, check_count, check_seconds};
 use super::part::{Part, Role, Table, parts};
 use clap::{Args, ValueHint};
@@ -94,13 +95,13 @@ impl EnvSettings {
 #[derive(Args, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentSettings {
-    /// A Stable-Baselines3 zip, an ONNX file or py:module:factory
+    /// A Stable-Baselines3 zip, an ONNX or TorchScript file, an rsl_rl checkpoint or py:module:factory
     #[arg(long, value_hint = ValueHint::FilePath)]
     pub agent: Option<String>,
     /// Sample actions as in training, with a seed for each episode
     #[arg(long, help_heading = "Agent")]
     pub stochastic: bool,
-    /// The agent's observation statistics [default: found in the RL Zoo's layout]
+    /// The agent's observation statistics [default: found beside a zip]
     #[arg(long, value_name = "FILE", help_heading = "Agent", conflicts_with = "no_normalize")]
     pub vecnormalize: Option<PathBuf>,
     /// Run without observation statistics, even if training used them
@@ -112,9 +113,15 @@ pub struct AgentSettings {
     /// The entries of a dict observation that a flat input joins, in order
     #[arg(long, value_name = "KEYS", value_delimiter = ',', help_heading = "Agent")]
     pub observation_keys: Vec<String>,
-    /// Stretch ONNX outputs from ±1 to the action bounds [default: if the graph ends in tanh]
+    /// Stretch a network's outputs from ±1 to the action bounds [default: if it ends in tanh]
     #[arg(long, value_name = "BOOL", help_heading = "Agent")]
     pub rescale_actions: Option<bool>,
+    /// Which output is the action: a name in ONNX, an index in TorchScript [default: by its name]
+    #[arg(long, value_name = "OUTPUT", help_heading = "Agent")]
+    pub action_output: Option<String>,
+    /// An rsl_rl checkpoint's activation [default: from params/agent.yaml beside it, or else elu]
+    #[arg(long, value_name = "NAME", help_heading = "Agent")]
+    pub activation: Option<String>,
 }
 
 impl Part for AgentSettings {}
@@ -125,7 +132,7 @@ impl AgentSettings {
         self.agent.as_deref().ok_or_else(|| Error::input(advice))
     }
 
-    pub fn options(&self) -> falter_agent::Options {
+    pub fn options(&self, edition: Edition) -> falter_agent::Options {
         falter_agent::Options {
             vecnormalize: self.vecnormalize.clone(),
             no_normalize: self.no_normalize,
@@ -133,6 +140,10 @@ impl AgentSettings {
             stochastic: self.stochastic,
             observation_keys: self.observation_keys.clone(),
             rescale_actions: self.rescale_actions,
+            action_output: self.action_output.clone(),
+            activation: self.activation.clone(),
+            time_limit: None,
+            released: edition == Edition::FIRST,
         }
     }
 }

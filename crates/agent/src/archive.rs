@@ -23,6 +23,10 @@ impl<'a> Archive<'a> {
             .map_err(|cause| Error::input(format!("the zip is truncated or damaged ({cause})")))
     }
 
+    pub fn names(&self) -> Vec<String> {
+        self.0.file_names().filter_map(|name| Some(name.ok()?.to_string())).collect()
+    }
+
     /// The folder, with its slash, that holds an entry of this name. Zipping a folder adds one.
     pub fn folder_of(&self, name: &str) -> Option<String> {
         let folders =
@@ -36,7 +40,8 @@ impl<'a> Archive<'a> {
         };
         let entry = self.0.by_name(name).map_err(|cause| damaged(&cause))?;
         let size = entry.size();
-        let holds_weights = name.ends_with(".pth") || name.contains("data/");
+        let holds_weights =
+            name.ends_with(".pth") || name.contains("data/") || name.contains("constants/");
         let (most, limit) =
             if holds_weights { (text::MAX_FILE, "1 GiB") } else { (MAX_SETTINGS, "32 MiB") };
         if size > most {

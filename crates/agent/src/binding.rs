@@ -1,10 +1,13 @@
 //! Fits an agent to an environment's observations and actions, or says why it does not fit.
 
+use crate::agent::Output;
 use crate::head::{Head, Reading};
 use crate::input::{Coding, Input};
-use crate::load::Output;
+use crate::options::{as_released, unused};
+use crate::wrappers::Wrapping;
 use crate::{Agent, Options, Policy};
 use falter_core::{ActionSpace, Entry, Interface, Result, Warning, refuse, text};
+use falter_nn::Activation;
 
 /// What Stable-Baselines3's HER joined before it had dict observations.
 pub const GOAL_KEYS: [&str; 2] = ["observation", "desired_goal"];
@@ -16,12 +19,26 @@ impl Agent {
         options: &Options,
         warnings: &mut Vec<Warning>,
     ) -> Result<Policy> {
-        let inputs = self.locate_inputs(&env.observation, options, warnings)?;
+        let mut seen = env.observation.clone();
+        let wrapping =
+            Wrapping::new(&self.wrappers, &mut seen, env.action.size(), options.time_limit);
+        let Some(inputs) = self.locate_inputs(&seen, options, warnings)? else {
+            let advice = match self.wrappers[..] {
+                [] => "",
+                _ => ". If it already has the wrappers of the agent's config.yml, pass --wrapped",
+            };
+            refuse!(
+                "the agent observes {}, but the environment gives {}{advice}",
+                Entry::describe(&self.entries),
+                Entry::describe(&env.observation)
+            );
+        };
         let head = self.head_for(&env.action, options, warnings)?;
         head.check(self.network.outputs())?;
         let observation_size = env.observation.iter().map(|entry| entry.size).sum();
         Ok(Policy {
             observation_size,
+            wrapping,
             inputs,
             frames: self.frames,
             network: self.network.clone(),
@@ -34,8 +51,8 @@ impl Agent {
         let outputs = self.network.outputs();
         let action = match &self.output {
             Output::Stated(head) => head.space.clone(),
-            Output::Unstated { argmax: true } => ActionSpace::Discrete(outputs),
-            Output::Unstated { argmax: false } => ActionSpace::symmetric(outputs, f32::MAX),
+            Output::Unstated { argmax: true, .. } => ActionSpace::Discrete(outputs),
+            Output::Unstated { .. } => ActionSpace::symmetric(outputs, f32::MAX),
         };
         self.bind(
             &Interface { observation: self.entries(), action },
@@ -44,35 +61,41 @@ impl Agent {
         )
     }
 
+    /// The inputs with their places in the flat observation. `None` if they do not fit it.
     fn locate_inputs(
         &self,
         given: &[Entry],
         options: &Options,
         warnings: &mut Vec<Warning>,
-    ) -> Result<Vec<Input>> {
+    ) -> Result<Option<Vec<Input>>> {
         let is_dict = given.iter().any(|entry| entry.key.is_some());
         let mut inputs = match &self.inputs[..] {
-            [flat] if is_dict && flat.entry.key.is_none() => split(flat, given, options, warnings)?,
-            all => all.to_vec(),
+            [flat] if is_dict && flat.entry.key.is_none() => {
+                let namesake =
+                    self.input_name.as_ref().map(|name| Entry::keyed(name, flat.entry.size));
+                match namesake
+                    .filter(|entry| given.contains(entry) && options.observation_keys.is_empty())
+                {
+                    Some(entry) => vec![Input::new(entry, flat.coding.clone())],
+                    None => split(flat, given, options, warnings)?,
+                }
+            }
+            all => {
+                options.warn_of_unused_keys(warnings);
+                all.to_vec()
+            }
         };
         let total = |entries: &[Entry]| entries.iter().map(|entry| entry.size).sum::<usize>();
         // A flat observation for an agent that takes a dict has no known order.
         let mut fits =
-            is_dict || (self.inputs.len() == 1 && total(given) == total(&self.entries()));
+            is_dict || matches!(&self.inputs[..], [only] if only.entry.size == total(given));
         for input in inputs.iter_mut().filter(|_| is_dict) {
             match given.iter().position(|entry| *entry == input.entry) {
                 Some(index) => input.offset = total(&given[..index]),
                 None => fits = false,
             }
         }
-        if !fits {
-            refuse!(
-                "the agent observes {}, but the environment gives {}",
-                Entry::describe(&self.entries()),
-                Entry::describe(given)
-            );
-        }
-        Ok(inputs)
+        Ok(fits.then_some(inputs))
     }
 
     fn head_for(
@@ -97,20 +120,27 @@ impl Agent {
             Output::Stated(head) => {
                 refuse!("the agent acts in {}, but the environment takes {space}", head.space)
             }
-            Output::Unstated { argmax: true } if !matches!(space, ActionSpace::Discrete(_)) => {
+            Output::Unstated { argmax: true, .. } if !matches!(space, ActionSpace::Discrete(_)) => {
                 refuse!("the agent picks one discrete action, but the environment takes {space}")
             }
-            Output::Unstated { .. } => {
-                let rescale = options.rescales(self.network.ends_in_tanh(), space, warnings)?;
-                let reading = if rescale { Reading::Rescaled } else { Reading::Direct };
-                Ok(Head { space: space.clone(), reading, noise: None })
+            Output::Unstated { noise, .. } => {
+                let ends_in = |activation| self.network.ends_in(activation);
+                let reading = if options.rescales(ends_in(Activation::Tanh), space, warnings)? {
+                    Reading::Rescaled
+                } else if options.reads_probabilities(ends_in(Activation::Sigmoid), space, warnings)
+                {
+                    Reading::Probabilities
+                } else {
+                    Reading::Direct
+                };
+                Ok(Head { space: space.clone(), reading, noise: noise.clone() })
             }
         }
     }
 }
 
 impl Options {
-    /// Whether an ONNX graph's outputs are to be stretched from ±1 to the bounds of `space`.
+    /// Whether a network's outputs are to be stretched from ±1 to the bounds of `space`.
     pub fn rescales(
         &self,
         ends_in_tanh: bool,
@@ -122,6 +152,10 @@ impl Options {
         match self.rescale_actions {
             Some(true) if !bounded => {
                 refuse!("--rescale-actions needs bounded real actions, not {space}")
+            }
+            Some(false) if !matches!(space, ActionSpace::Box { .. }) => {
+                warnings.push(unused("--rescale-actions", "the actions are not real numbers"));
+                Ok(false)
             }
             Some(choice) => Ok(choice),
             None if ends_in_tanh
@@ -139,8 +173,31 @@ impl Options {
         }
     }
 
+    /// Whether a network's outputs are the probabilities of binary actions, and not their logits.
+    pub fn reads_probabilities(
+        &self,
+        ends_in_sigmoid: bool,
+        space: &ActionSpace,
+        warnings: &mut Vec<Warning>,
+    ) -> bool {
+        let are_probabilities = ends_in_sigmoid && matches!(space, ActionSpace::MultiBinary(_));
+        if are_probabilities && self.released {
+            warnings.push(as_released("the graph's probabilities are read as logits"));
+        }
+        are_probabilities && !self.released
+    }
+
+    /// For an agent and an environment between which no entries are joined.
+    pub(crate) fn warn_of_unused_keys(&self, warnings: &mut Vec<Warning>) {
+        if !self.observation_keys.is_empty() {
+            let reason =
+                "it is for an agent with one flat input in an environment with dict observations";
+            warnings.push(unused("--observation-keys", reason));
+        }
+    }
+
     /// The entries of a dict observation that a flat input of `size` numbers joins, in order.
-    pub fn joined_entries(
+    pub(crate) fn joined_entries(
         &self,
         size: usize,
         given: &[Entry],

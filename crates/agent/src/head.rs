@@ -22,6 +22,8 @@ pub enum Reading {
     Rescaled,
     /// The same after a tanh.
     Squashed,
+    /// The probability of each binary action.
+    Probabilities,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -88,10 +90,10 @@ impl Head {
                 }
             }
             ActionSpace::MultiBinary(_) => {
-                action
-                    .iter_mut()
-                    .zip(outputs)
-                    .for_each(|(action, logit)| *action = best(&[0.0, *logit]));
+                let even_odds = if self.reading == Reading::Probabilities { 0.5 } else { 0.0 };
+                for (action, output) in action.iter_mut().zip(outputs) {
+                    *action = best(&[even_odds, *output]);
+                }
             }
             ActionSpace::Box { low, high } => {
                 action.copy_from_slice(&outputs[..low.len()]);

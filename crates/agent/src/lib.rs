@@ -1,5 +1,6 @@
 //! Reads agent files as data, and runs their networks. Nothing in a file is ever executed.
 
+mod agent;
 mod archive;
 mod binding;
 mod head;
@@ -7,12 +8,22 @@ mod input;
 mod load;
 mod network;
 mod onnx;
+mod options;
 mod pickle;
 mod policy;
+mod rsl_rl;
 mod sb3;
 mod tensor;
+mod torchscript;
+mod tracing;
+mod wrappers;
+mod yaml;
 
-pub use load::{Agent, Loaded, Options, load, load_bytes, sha256};
+pub use agent::Agent;
+pub use load::{Loaded, load, load_bytes, metadata, sha256};
+pub use network::Scaling;
+pub use onnx::{Feedback, Wiring};
+pub use options::Options;
 pub use policy::{Memory, Policy, Workspace};
 
 use falter_core::Error;

@@ -1,6 +1,7 @@
 use crate::head::Head;
 use crate::input::Input;
-use crate::network::Network;
+use crate::network::{INPUT, Network, STATE};
+use crate::wrappers::{Past, Wrapping};
 use falter_core::{Error, Result, Rng, Stream};
 use falter_nn::Matrix;
 use serde::{Deserialize, Serialize};
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Policy {
     pub(crate) observation_size: usize,
+    pub(crate) wrapping: Wrapping,
     pub(crate) inputs: Vec<Input>,
     /// How many observations it sees at once, the oldest first.
     pub(crate) frames: usize,
@@ -20,20 +22,25 @@ pub struct Policy {
 #[derive(Default)]
 pub struct Memory {
     frames: Vec<f32>,
+    /// A recurrent network's state.
+    state: Vec<f32>,
+    past: Option<Box<Past>>,
     rng: Option<Box<Rng>>,
 }
 
 /// Buffers for [`Policy::act`], to be reused.
 #[derive(Default)]
 pub struct Workspace {
-    layers: Vec<Matrix>,
+    registers: Vec<Matrix>,
+    /// The registers that hold the layers of neurons.
+    layers: Vec<usize>,
     outputs: Vec<f32>,
 }
 
 impl Workspace {
-    /// Each dense layer's activations in the last [`Policy::act`], with a row for each episode.
+    /// Each layer's activations in the last [`Policy::act`], with a row for each episode.
     pub fn activations(&self) -> Vec<&Matrix> {
-        self.layers.iter().skip(1).collect()
+        self.layers.iter().map(|&register| &self.registers[register]).collect()
     }
 }
 
@@ -50,16 +57,17 @@ impl Policy {
         &self.head.space
     }
 
-    /// The width of each dense layer.
+    /// The width of each layer of neurons, from the first hidden one to the output.
     pub fn layers(&self) -> &[usize] {
-        &self.network.widths()[1..]
+        self.network.layer_widths()
     }
 
     /// The memory at the start of an episode.
     pub fn begin(&self, seed: u64) -> Memory {
-        let stacked = if self.frames > 1 { self.network.widths()[0] } else { 0 };
+        let stacked = if self.frames > 1 { self.network.inputs() } else { 0 };
         let rng = self.head.noise.as_ref().map(|_| Box::new(Rng::new(seed, Stream::Actions, 0)));
-        Memory { frames: vec![0.0; stacked], rng }
+        let past = (!self.wrapping.is_empty()).then(|| Box::new(self.wrapping.begin()));
+        Memory { frames: vec![0.0; stacked], state: self.network.first_state().to_vec(), past, rng }
     }
 
     /// Acts in one episode for each memory. Observations and actions lie one after another.
@@ -70,33 +78,55 @@ impl Policy {
         actions: &mut [f32],
         workspace: &mut Workspace,
     ) {
-        let (widths, layers) = (self.network.widths(), &mut workspace.layers);
-        layers.resize_with(widths.len(), Matrix::default);
-        layers[0].reshape(memories.len(), widths[0]);
-        let frame_width = widths[0] / self.frames;
+        let Workspace { registers, layers, outputs: scratch } = workspace;
+        self.network.layer_registers().clone_into(layers);
+        self.network.prepare(registers, memories.len());
         for (lane, memory) in memories.iter_mut().enumerate() {
-            let observation = &observations[lane * self.observation_size..];
-            let row = layers[0].row_mut(lane);
-            let mut filled = widths[0] - frame_width;
-            for input in &self.inputs {
-                input.encode(observation, &mut row[filled..][..input.width()]);
-                filled += input.width();
-            }
-            if self.frames > 1 {
-                row[..widths[0] - frame_width].copy_from_slice(&memory.frames[frame_width..]);
-                memory.frames.copy_from_slice(row);
-            }
+            let observation =
+                &observations[lane * self.observation_size..][..self.observation_size];
+            self.encode(observation, memory, registers[INPUT].row_mut(lane));
         }
-        self.network.forward(layers);
-        let (last, overwrites) = (&mut layers[widths.len() - 1], self.head.overwrites_outputs());
+        let is_recurrent = !self.network.first_state().is_empty();
+        for (lane, memory) in memories.iter().enumerate().take_while(|_| is_recurrent) {
+            registers[STATE].row_mut(lane).copy_from_slice(&memory.state);
+        }
+        self.network.forward(registers);
+        for (lane, memory) in memories.iter_mut().enumerate().take_while(|_| is_recurrent) {
+            memory.state.copy_from_slice(registers[self.network.next_state_register()].row(lane));
+        }
+
+        let last = &mut registers[self.network.output_register()];
+        let overwrites = self.head.overwrites_outputs();
         let actions = actions.chunks_exact_mut(self.action_size());
         for (lane, (memory, action)) in memories.iter_mut().zip(actions).enumerate() {
             let mut outputs = last.row_mut(lane);
             if overwrites {
-                outputs.clone_into(&mut workspace.outputs);
-                outputs = &mut workspace.outputs;
+                // Coverage reads the last layer afterwards.
+                outputs.clone_into(scratch);
+                outputs = scratch;
             }
             self.head.decide(outputs, memory.rng.as_deref_mut(), action);
+            if let Some(past) = &mut memory.past {
+                self.wrapping.pass_on(action, past);
+            }
+        }
+    }
+
+    /// Fills in the network's input, whose last frame is this observation.
+    #[inline]
+    fn encode(&self, observation: &[f64], memory: &mut Memory, row: &mut [f32]) {
+        let wrapped = memory.past.as_mut().map(|past| self.wrapping.observe(observation, past));
+        let observation = wrapped.as_deref().unwrap_or(observation);
+        let older_frames = if self.frames > 1 { row.len() - row.len() / self.frames } else { 0 };
+        let mut filled = older_frames;
+        for input in &self.inputs {
+            input.encode(observation, &mut row[filled..][..input.width()]);
+            filled += input.width();
+        }
+        if self.frames > 1 {
+            let oldest = row.len() - older_frames;
+            row[..older_frames].copy_from_slice(&memory.frames[oldest..]);
+            memory.frames.copy_from_slice(row);
         }
     }
 

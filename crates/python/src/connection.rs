@@ -40,8 +40,8 @@ pub struct Probe {
     /// The environment's spaces, unless one of them is `unsupported` by agent files.
     interface: Option<Interface>,
     unsupported: String,
-    /// How many numbers a graph's only input takes.
-    flat_input: Option<usize>,
+    /// The steps after which the environment ends an episode, if it says.
+    time_limit: Option<u64>,
 }
 
 impl Probe {
@@ -125,18 +125,19 @@ fn bind(
     };
     match agent {
         Loaded::Native(agent) => {
-            let policy = agent.bind(interface, options, warnings)?;
+            let options = Options { time_limit: probe.time_limit, ..options.clone() };
+            let policy = agent.bind(interface, &options, warnings)?;
             Ok((crate::episodes::binding(&policy, &[])?, Some(policy)))
         }
-        Loaded::Graph { ends_in_tanh, .. } => {
-            let is_dict = interface.observation.iter().any(|entry| entry.key.is_some());
-            let joined = match probe.flat_input.filter(|_| is_dict) {
-                Some(size) => options.joined_entries(size, &interface.observation, warnings)?,
-                None => Vec::new(),
-            };
-            let keys: Vec<_> = joined.into_iter().filter_map(|entry| entry.key).collect();
-            let rescale = options.rescales(*ends_in_tanh, &interface.action, warnings)?;
-            Ok((json!({"keys": keys, "rescale": rescale}).to_string().into_bytes(), None))
+        Loaded::Graph { ends_in_tanh, ends_in_sigmoid, wiring, .. } => {
+            let actions = &interface.action;
+            let binding = json!({
+                "wiring": wiring,
+                "keys": wiring.joined_keys(&interface.observation, options, warnings)?,
+                "rescale": options.rescales(*ends_in_tanh, actions, warnings)?,
+                "probabilities": options.reads_probabilities(*ends_in_sigmoid, actions, warnings),
+            });
+            Ok((binding.to_string().into_bytes(), None))
         }
     }
 }

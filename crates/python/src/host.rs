@@ -66,7 +66,7 @@ impl Host for PythonHost {
             native: hosted.native.map(|native| native.name),
             agent: hosted.agent,
             agent_name: hosted.test.agent.name()?,
-            agent_options: hosted.test.agent.options(),
+            agent_options: hosted.test.agent.options(hosted.edition),
             record_passes: hosted.records_passes,
         };
         connect(&self.0, test, warnings)

@@ -1,5 +1,6 @@
 //! `falter._native`. Its types are in `_native.pyi`.
 
+mod agent_files;
 mod commands;
 mod connection;
 mod coverage;
@@ -16,6 +17,8 @@ mod trainers;
 
 #[pyo3::pymodule(name = "_native")]
 mod native {
+    #[pymodule_export]
+    use crate::agent_files::read_agent;
     #[pymodule_export]
     use crate::commands::{
         export, main, report_html, request, runs_natively, stored_summary, suite_cases,

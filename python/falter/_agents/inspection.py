@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from falter import _native
 from falter._agents.base import Agent
 from falter._agents.onnx import OnnxRuntimeAgent
 from falter._agents.python import PythonAgent
@@ -26,6 +27,8 @@ def inspect_agent(settings: dict[str, Any], observations: list[Any]) -> dict[str
             }
         else:
             agent = OnnxRuntimeAgent(name, Path(name).read_bytes())
+            facts, _ = _native.read_agent(Path(name), action_output=settings["action_output"])
+            agent.wire(facts["wiring"])
         actions = []
         for observation in observations:
             agent.begin(settings["seed"] or 0)

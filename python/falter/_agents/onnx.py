@@ -1,7 +1,6 @@
-"""ONNX graphs that are more than a chain of dense layers."""
+"""ONNX graphs that falter cannot run natively, in ONNX Runtime."""
 
 import json
-import math
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -15,7 +14,13 @@ from falter.errors import InputError
 _DTYPES = {"tensor(float)": "float32", "tensor(double)": "float64"}
 
 
+def _dtype(graph_input: Any) -> str:
+    return _DTYPES.get(graph_input.type, str(graph_input.type)[len("tensor(") : -1])
+
+
 class OnnxRuntimeAgent:
+    """Rust reads the graph, and says through `bind` or `wire` how it is fed and read."""
+
     def __init__(self, path: str, content: bytes) -> None:
         runtime = import_extra("onnxruntime")
         options = runtime.SessionOptions()
@@ -31,37 +36,40 @@ class OnnxRuntimeAgent:
         except Exception as cause:
             raise InputError(f"{self._name}: onnxruntime cannot load it: {cause}") from None
         self._inputs = self._session.get_inputs()
-        outputs = [output.name for output in self._session.get_outputs()]
-        self._output = next(
-            (name for name in outputs if name.lower() in ("action", "actions")), outputs[0]
-        )
+        self._outputs: list[str] = []
+        self._first_memory: dict[str, Any] = {}
+        self._memory: dict[str, Any] = {}
         self._keys: list[str] = []
         self._rescale = False
+        self._even_odds = 0.0
 
-    def flat_input(self, observations: Any) -> int | None:
-        """How many numbers its only input takes, where that is no entry of the observation."""
-        names = set(
-            getattr(observations, "spaces", ()) if spaces.family(observations) == "Dict" else ()
-        )
-        if all(each.name in names for each in self._inputs):
-            return None
-        if len(self._inputs) > 1:
-            wanted = ", ".join(each.name for each in self._inputs)
-            raise InputError(
-                f"{self._name}: its inputs ({wanted}) are not the observation's entries. "
-                "Run it in Python, and pass `--agent py:module:factory`"
-            )
-        shape = self._inputs[0].shape
-        shape = shape[1:] if len(shape) > 1 else shape
-        return math.prod(shape) if all(isinstance(length, int) for length in shape) else None
+    def wire(self, wiring: dict[str, Any]) -> None:
+        """Says which output is the action, and which ones go back to which inputs."""
+        inputs = {each.name: each for each in self._session.get_inputs()}
+        self._outputs = [wiring["action"], *(part["output"] for part in wiring["memory"])]
+        self._first_memory = {
+            part["input"]: np.zeros(part["shape"], _dtype(inputs.pop(part["input"])))
+            for part in wiring["memory"]
+        }
+        self._memory = self._first_memory
+        self._inputs = list(inputs.values())
 
     def bind(self, binding: bytes) -> None:
         stated = json.loads(binding)
+        self.wire(stated["wiring"])
         self._keys = stated["keys"]
         self._rescale = stated["rescale"]
+        self._even_odds = 0.5 if stated["probabilities"] else 0.0
+
+    def observation_shape(self) -> list[int]:
+        """The shape of its only input, for a batch of one."""
+        if len(self._inputs) != 1:
+            wanted = ", ".join(each.name for each in self._inputs)
+            raise InputError(f"{self._name}: it takes several inputs ({wanted}), not a flat one")
+        return [length if isinstance(length, int) else 1 for length in self._inputs[0].shape]
 
     def begin(self, seed: int) -> None:
-        """A graph keeps no state."""
+        self._memory = self._first_memory
 
     def act(self, observation: Any, env: Any, info: dict[str, Any]) -> Any:
         if self._keys:
@@ -72,7 +80,8 @@ class OnnxRuntimeAgent:
             )
             for each in self._inputs
         }
-        (values,) = self._session.run([self._output], feed)
+        values, *memory = self._session.run(self._outputs, feed | self._memory)
+        self._memory = dict(zip(self._memory, memory, strict=True))
         space: Any = getattr(env, "action_space", None)
         if space is None:
             return values[0] if values.ndim > 1 or values.size == 1 else values
@@ -84,7 +93,7 @@ class OnnxRuntimeAgent:
                 groups = np.split(values.ravel(), np.cumsum(space.nvec)[:-1])
                 values = np.array([group.argmax() for group in groups])
             case "MultiBinary" if is_score:
-                values = values > 0
+                values = values > self._even_odds
             case "Box" if self._rescale and values.size == spaces.size(space):
                 values = space.low + 0.5 * (values.reshape(space.shape) + 1) * (
                     space.high - space.low
@@ -92,9 +101,10 @@ class OnnxRuntimeAgent:
         return spaces.only_action(values, space)
 
     def _shaped(self, observation: Any, wanted: Any) -> Any:
-        array = np.asarray(observation, _DTYPES.get(wanted.type, wanted.type[len("tensor(") : -1]))
+        array = np.asarray(observation, _dtype(wanted))
         array = array[None] if len(wanted.shape) > array.ndim else array
-        if array.ndim == 1 and len(wanted.shape) == 2:
+        if array.ndim == len(wanted.shape) - 1:
+            # A recurrent graph may take a sequence of batches.
             array = array[None]
         elif array.ndim > 2 and len(wanted.shape) == 2:
             array = array.reshape(1, -1)

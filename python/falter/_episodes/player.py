@@ -79,8 +79,9 @@ class Player:
         """What Rust needs to know of the environment before any episode."""
         environment = self._environment or self._environment_for(trial)
         facts = spaces.describe(self._observation_space, self._action_space)
-        if self._setup.agent_form == "graph" and isinstance(self._agent, OnnxRuntimeAgent):
-            facts["flat_input"] = self._agent.flat_input(self._observation_space)
+        facts["time_limit"] = getattr(
+            getattr(environment.env, "spec", None), "max_episode_steps", None
+        )
         facts["midpoints"] = spaces.signals(spaces.middle(self._observation_space))
         facts["version"] = environment.version()
         facts["revision"] = stated_version(environment.env)

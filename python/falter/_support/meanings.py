@@ -18,7 +18,9 @@ MEANINGS = {
     "no_normalize": "Run without observation statistics, even if training used them.",
     "wrapped": "The environment already has the wrappers that the Zoo's config.yml names.",
     "observation_keys": "The entries of a dict observation that a flat input joins, in order.",
-    "rescale_actions": "Whether to stretch an ONNX file's outputs from ±1 to the action bounds.",
+    "rescale_actions": "Whether to stretch a network's outputs from ±1 to the action bounds.",
+    "action_output": "Which output is the action: a name in ONNX, or an index in TorchScript.",
+    "activation": "The activation of an rsl_rl checkpoint, such as `elu` or `tanh`.",
     # Where and how it runs
     "config": "A TOML file of settings. Arguments win over it.",
     "seed": "Fixes the result; 0 by default.",

@@ -1,115 +1,141 @@
-//! Look-ups in an ONNX graph: who produces a value, and what a constant holds.
+//! Look-ups in an ONNX graph: who produces a value, and what the graph declares of its ends.
 
-use crate::tensor::{Element, MAX_ELEMENTS, Tensor};
-use falter_core::{Error, Result, refuse, text};
-use rten_onnx::onnx::{AttributeProto, DataType, GraphProto, NodeProto, TensorProto};
-use std::cell::Cell;
-use std::collections::HashMap;
-use std::path::Path;
+use rten_onnx::onnx::{AttributeProto, DataType, GraphProto, NodeProto, ValueInfoProto};
+use std::collections::{HashMap, HashSet};
 
 pub struct Graph<'a> {
-    proto: &'a GraphProto,
-    path: &'a Path,
-    producers: HashMap<&'a str, &'a NodeProto>,
-    constants: HashMap<&'a str, &'a TensorProto>,
-    /// Numbers read so far. Many nodes may share one large constant.
-    read: Cell<usize>,
+    pub proto: &'a GraphProto,
+    /// The version of the standard operators.
+    pub opset: i64,
+    pub inputs: Vec<End<'a>>,
+    pub outputs: Vec<End<'a>>,
+    producers: HashMap<&'a str, usize>,
+}
+
+/// An input or an output of the graph.
+pub struct End<'a> {
+    pub name: &'a str,
+    /// `None` for a side that may vary, and in all if the graph states no shape.
+    pub shape: Option<Vec<Option<usize>>>,
+    pub is_real: bool,
+}
+
+impl<'a> End<'a> {
+    fn of(info: &'a ValueInfoProto) -> Option<Self> {
+        let tensor = info.r#type.as_ref().and_then(|kind| kind.tensor_type.as_ref());
+        let shape = tensor.and_then(|tensor| tensor.shape.as_ref()).map(|shape| {
+            let sides = shape.dim.iter().map(|side| side.dim_value.filter(|&length| length > 0));
+            sides.map(|side| side.map(|length| length as usize)).collect()
+        });
+        let is_real = tensor.and_then(|tensor| tensor.elem_type).is_none_or(|kind| {
+            [DataType::FLOAT, DataType::DOUBLE, DataType::FLOAT16].contains(&kind)
+        });
+        Some(Self { name: info.name.as_deref()?, shape, is_real })
+    }
+
+    /// Its shape for one episode, with 1 for each side that may vary.
+    pub fn single_shape(&self) -> Option<Vec<usize>> {
+        Some(self.shape.as_ref()?.iter().map(|side| side.unwrap_or(1)).collect())
+    }
+}
+
+pub fn operator(node: &NodeProto) -> &str {
+    match node.domain.as_deref() {
+        None | Some("" | "ai.onnx") => node.op_type.as_deref().unwrap_or_default(),
+        Some(_) => "custom",
+    }
+}
+
+/// The name of a node's input. It is empty for an optional one that is left out.
+pub fn operand(node: &NodeProto, index: usize) -> &str {
+    node.input.get(index).map_or("", String::as_str)
 }
 
 pub fn attribute<'a>(node: &'a NodeProto, name: &str) -> Option<&'a AttributeProto> {
     node.attribute.iter().find(|attribute| attribute.name.as_deref() == Some(name))
 }
 
-impl<'a> Graph<'a> {
-    pub fn new(proto: &'a GraphProto, path: &'a Path) -> Self {
-        let named = |tensor: &'a TensorProto| Some((tensor.name.as_deref()?, tensor));
-        let mut constants: HashMap<_, _> = proto.initializer.iter().filter_map(named).collect();
-        let mut producers = HashMap::new();
-        for node in &proto.node {
-            let Some(output) = node.output.first() else { continue };
-            let constant = match node.op_type.as_deref() {
-                Some("Constant") => attribute(node, "value").and_then(|value| value.t.as_ref()),
-                // Exporters share equal weights this way.
-                Some("Identity") => {
-                    node.input.first().and_then(|name| constants.get(name.as_str()).copied())
-                }
-                _ => None,
-            };
-            constants.extend(constant.map(|tensor| (output.as_str(), tensor)));
-            producers.insert(output.as_str(), node);
-        }
-        Self { proto, path, producers, constants, read: Cell::new(0) }
-    }
+pub fn integer(node: &NodeProto, name: &str, default: i64) -> i64 {
+    attribute(node, name).and_then(|value| value.i).unwrap_or(default)
+}
 
-    /// The output named `action` or `actions`, or else the first.
-    pub fn action_output(&self) -> Option<&'a str> {
-        let mut names = self.proto.output.iter().filter_map(|output| output.name.as_deref());
-        names.clone().find(|name| ["action", "actions"].contains(name)).or(names.next())
+pub fn float(node: &NodeProto, name: &str, default: f32) -> f32 {
+    attribute(node, name).and_then(|value| value.f).unwrap_or(default)
+}
+
+pub fn word<'a>(node: &'a NodeProto, name: &str) -> Option<&'a str> {
+    attribute(node, name)?.s.as_deref()
+}
+
+/// Whether a node passes on its first input's numbers in their order.
+pub fn only_reshapes(node: &NodeProto) -> bool {
+    matches!(operator(node), "Identity" | "Reshape" | "Flatten" | "Squeeze" | "Unsqueeze" | "Cast")
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(proto: &'a GraphProto, opset: i64) -> Self {
+        let weights: HashSet<_> =
+            proto.initializer.iter().filter_map(|t| t.name.as_deref()).collect();
+        // Older exporters list the weights among the inputs.
+        let inputs = proto.input.iter().filter_map(End::of);
+        let inputs = inputs.filter(|input| !weights.contains(input.name)).collect();
+        let outputs = proto.output.iter().filter_map(End::of).collect();
+        let mut producers = HashMap::new();
+        for (index, node) in proto.node.iter().enumerate() {
+            let named = node.output.iter().filter(|name| !name.is_empty());
+            producers.extend(named.map(|name| (name.as_str(), index)));
+        }
+        Self { proto, opset, inputs, outputs, producers }
     }
 
     pub fn producer(&self, value: &str) -> Option<&'a NodeProto> {
-        self.producers.get(value).copied()
+        self.producers.get(value).map(|&index| &self.proto.node[index])
     }
 
-    /// The shape of a graph's input, with `None` for a side that may vary.
-    pub fn input_shape(&self, name: &str) -> Option<Vec<Option<usize>>> {
-        let input = self.proto.input.iter().find(|input| input.name.as_deref() == Some(name))?;
-        let shape = input.r#type.as_ref()?.tensor_type.as_ref()?.shape.as_ref()?;
-        Some(shape.dim.iter().map(|side| side.dim_value.and_then(|n| n.try_into().ok())).collect())
-    }
-
-    pub fn is_constant(&self, name: &str) -> bool {
-        self.constants.contains_key(name)
-    }
-
-    pub fn constant(&self, name: &str) -> Result<Option<Tensor>> {
-        let read = |proto| self.tensor(proto).map_err(|cause| cause.at(format!("`{name}`")));
-        self.constants.get(name).copied().map(read).transpose()
-    }
-
-    fn tensor(&self, proto: &TensorProto) -> Result<Tensor> {
-        let element = match proto.data_type {
-            Some(DataType::FLOAT) => Element::Float(4),
-            Some(DataType::DOUBLE) => Element::Float(8),
-            Some(DataType::INT64) => Element::Signed(8),
-            Some(DataType::INT32) => Element::Signed(4),
-            _ => return Tensor::new(vec![0], Vec::new()),
-        };
-        let shape: Vec<usize> = proto.dims.iter().map(|&side| side as usize).collect();
-        self.read.set(self.read.get() + Tensor::count(&shape)?);
-        if self.read.get() > MAX_ELEMENTS {
-            refuse!("the network is over the limit of {MAX_ELEMENTS} weights");
+    /// The last node before `value` that is not skipped. A skipped one leads to its first input.
+    pub fn last_but(
+        &self,
+        mut value: &'a str,
+        skip: fn(&NodeProto) -> bool,
+    ) -> Option<&'a NodeProto> {
+        // The bound ends the walk round a cycle.
+        for _ in 0..self.proto.node.len() {
+            match self.producer(value)? {
+                node if skip(node) => value = operand(node, 0),
+                node => return Some(node),
+            }
         }
-        let values = match &proto.raw_data {
-            _ if !proto.external_data.is_empty() => element.read_all(&self.external(proto)?),
-            Some(raw) => element.read_all(&raw.borrow()),
-            None => (proto.float_data.iter().map(|&x| f64::from(x)))
-                .chain(proto.double_data.iter().copied())
-                .chain(proto.int64_data.iter().map(|&x| x as f64))
-                .chain(proto.int32_data.iter().map(|&x| f64::from(x)))
-                .collect(),
-        };
-        Tensor::new(shape, values)
+        None
     }
 
-    /// Weights kept in a second file. It must lie beside the graph, so no other file is read.
-    fn external(&self, proto: &TensorProto) -> Result<Vec<u8>> {
-        let setting = |key: &str| {
-            proto
-                .external_data
-                .iter()
-                .find(|entry| entry.key.as_deref() == Some(key))?
-                .value
-                .as_deref()
-        };
-        let location = setting("location").unwrap_or_default();
-        if Path::new(location).file_name().is_none_or(|name| name != location) {
-            refuse!("its data is said to be in `{location}`, which is not beside the ONNX file");
+    /// These values and all that they depend on, depth first and from each node's first input. The
+    /// walk goes on only through the nodes that it may `enter`.
+    pub fn ancestry(&self, values: &[&'a str], enter: fn(&NodeProto) -> bool) -> Vec<&'a str> {
+        let mut found = Vec::new();
+        let mut seen = HashSet::new();
+        let mut entered = HashSet::new();
+        let mut pending: Vec<&str> = values.iter().rev().copied().collect();
+        while let Some(value) = pending.pop() {
+            if value.is_empty() || !seen.insert(value) {
+                continue;
+            }
+            found.push(value);
+            if let Some(&index) = self.producers.get(value)
+                && enter(&self.proto.node[index])
+                && entered.insert(index)
+            {
+                pending.extend(self.proto.node[index].input.iter().rev().map(String::as_str));
+            }
         }
-        let bytes = text::read_bytes(&self.path.with_file_name(location))?;
-        let count = |key| setting(key).and_then(|digits| digits.parse::<usize>().ok());
-        let rest = bytes.get(count("offset").unwrap_or(0)..);
-        let data = rest.and_then(|rest| rest.get(..count("length").unwrap_or(rest.len())));
-        data.map(<[u8]>::to_vec).ok_or_else(|| Error::input(format!("`{location}` is truncated")))
+        found
+    }
+
+    /// The nodes that compute these values, in the graph's order.
+    pub fn nodes_of(&self, values: &[&'a str]) -> Vec<&'a NodeProto> {
+        let producer = |value: &&str| self.producers.get(value).copied();
+        let mut indices: Vec<usize> = values.iter().filter_map(producer).collect();
+        indices.sort_unstable();
+        indices.dedup();
+        indices.into_iter().map(|index| &self.proto.node[index]).collect()
     }
 }

@@ -4,7 +4,7 @@ mod machine;
 mod numpy;
 mod torch;
 
-pub use torch::StateDict;
+pub use torch::{StateDict, StoredTensor, require_little_endian};
 
 /// An index into a pickle's nodes. Indices allow sharing and cycles without recursion.
 type Id = usize;
@@ -65,6 +65,25 @@ impl<'a> Item<'a> {
 
     fn to(self, id: Id) -> Self {
         Self { id, ..self }
+    }
+
+    /// What tells it from the other values of its pickle.
+    pub fn id(self) -> Id {
+        self.id
+    }
+
+    /// Every value of its pickle.
+    pub fn whole_pickle(self) -> impl Iterator<Item = Self> {
+        (0..self.nodes.len()).map(move |id| self.to(id))
+    }
+
+    /// A Python integer, or a truth value as 0 or 1.
+    pub fn integer(self) -> Option<i64> {
+        match *self.node() {
+            Node::Bool(flag) => Some(flag.into()),
+            Node::Int(number) => Some(number),
+            _ => None,
+        }
     }
 
     pub fn is_none(self) -> bool {
@@ -140,7 +159,7 @@ impl<'a> Item<'a> {
         }
     }
 
-    fn argument(self, index: usize) -> Option<Self> {
+    pub fn argument(self, index: usize) -> Option<Self> {
         match *self.node() {
             Node::Object { arguments, .. } => self.to(arguments).item(index),
             _ => None,
@@ -152,6 +171,10 @@ impl<'a> Item<'a> {
             Node::Object { state, .. } => state.map(|id| self.to(id)),
             _ => None,
         }
+    }
+
+    pub fn attribute_count(self) -> usize {
+        self.state().and_then(|state| state.entries().size_hint().1).unwrap_or(0)
     }
 
     pub fn attribute(self, name: &str) -> Option<Self> {

@@ -3,22 +3,23 @@
 mod actor;
 mod settings;
 mod spaces;
+mod statistics;
 pub mod vecnormalize;
 mod zoo;
 
+use crate::agent::Output;
 use crate::archive::Archive;
 use crate::binding::GOAL_KEYS;
 use crate::input::{Coding, Input};
-use crate::load::Output;
 use crate::network::Network;
 use crate::pickle::StateDict;
-use crate::{Agent, Options, unsupported};
+use crate::{Agent, Options, unsupported, wrappers};
 use falter_core::{Entry, Result, refuse};
 use settings::{Data, Family, Settings};
 use std::path::Path;
+use zoo::Zoo;
 
-pub fn read(bytes: &[u8], path: &Path, options: &Options) -> Result<Agent> {
-    let mut archive = Archive::open(bytes)?;
+pub fn read(archive: &mut Archive, path: &Path, options: &Options) -> Result<Agent> {
     let Some(folder) = archive.folder_of("policy.pth") else {
         if archive.folder_of("parameter_list").is_some() {
             return Err(unsupported("an agent of the TensorFlow Stable Baselines"));
@@ -32,7 +33,7 @@ pub fn read(bytes: &[u8], path: &Path, options: &Options) -> Result<Agent> {
     let weights = StateDict::read(&archive.read(&format!("{folder}policy.pth"))?, actor::may_act)
         .map_err(|cause| cause.at("policy.pth"))?;
     let (stages, head) = actor::build(weights, &settings, space, options.stochastic)?;
-    let network = Network::new(inputs.iter().map(Input::width).sum(), stages)?;
+    let network = Network::chain(inputs.iter().map(Input::width).sum(), stages)?;
     head.check(network.outputs())?;
 
     if data.has("goal_selection_strategy") {
@@ -42,25 +43,30 @@ pub fn read(bytes: &[u8], path: &Path, options: &Options) -> Result<Agent> {
     // Off-policy algorithms keep this entry with no `VecNormalize` too.
     let saw_vecnormalize =
         settings.family == Family::ActorCritic && data.has_value("_last_original_obs");
-    let training = zoo::Training::beside(path, saw_vecnormalize, options, &mut warnings)?;
-    if training.frames > 1 {
-        unstack(&mut inputs, training.frames, &data)?;
+    let zoo = Zoo::beside(path, &mut warnings)?;
+    let wrappers = zoo.wrappers(options, &mut warnings)?;
+    let frames = zoo.frames()?;
+    let statistics = statistics::find(path, &zoo, saw_vecnormalize, options, &mut warnings)?;
+    if frames > 1 {
+        unstack(&mut inputs, frames, &data)?;
     }
-    if let Some(statistics) = &training.statistics {
+    if let Some(statistics) = &statistics {
         vecnormalize::apply(statistics, &mut inputs)?;
     }
     let version = archive.read(&format!("{folder}_stable_baselines3_version")).ok();
     let version =
         version.map_or("before 0.10".into(), |v| String::from_utf8_lossy(&v).trim().to_string());
+    let actions = head.space.size();
+    let agent =
+        Agent::new(&format!("Stable-Baselines3 {version}"), inputs, network, Output::Stated(head));
     Ok(Agent {
-        format: format!("Stable-Baselines3 {version}"),
         algorithm: settings.algorithm,
-        inputs,
-        frames: training.frames,
-        network,
-        output: Output::Stated(head),
-        statistics: training.statistics,
+        entries: wrappers::unwrapped(&wrappers, agent.entries(), actions)?,
+        wrappers,
+        frames,
+        statistics,
         warnings,
+        ..agent
     })
 }
 

@@ -3,7 +3,17 @@
 use crate::input::{Coding, Input};
 use crate::pickle::{Item, Pickle};
 use falter_core::{Error, Result, refuse, text};
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
+
+/// Whether a file holds a `VecNormalize`. Its class is named first, so a large file of another
+/// kind, such as a replay buffer, is not read through.
+pub fn is_saved_in(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(256).read_to_end(&mut start));
+    read.is_ok() && String::from_utf8_lossy(&start).contains("VecNormalize")
+}
 
 pub fn apply(path: &Path, inputs: &mut [Input]) -> Result<()> {
     let bytes = text::read_bytes(path)?;

@@ -1,111 +1,144 @@
 //! The RL Zoo's layout: `NAME.zip` beside a folder `NAME/` with `config.yml` and `vecnormalize.pkl`.
 
+use super::statistics::USUAL_NAMES;
 use crate::Options;
+use crate::options::unused;
+use crate::tensor::MAX_WIDTH;
+use crate::wrappers::Wrapper;
+use crate::yaml::Yaml;
 use falter_core::{Error, Result, Warning, refuse, text};
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use yaml_rust2::parser::{Event, Parser};
 
-const STATISTICS: &str = "vecnormalize.pkl";
-/// Its name where the Zoo publishes an agent with all its files in one folder.
-const PUBLISHED_STATISTICS: &str = "vec_normalize.pkl";
+/// Wrappers that change the rewards, the episode's end or nothing, but never what the agent does.
+const WITHOUT_EFFECT: [&str; 6] = [
+    "Monitor",
+    "DelayedRewardWrapper",
+    "TruncatedOnSuccessWrapper",
+    "DoneOnSuccessWrapper",
+    "ActionNoiseWrapper",
+    "TimeLimit",
+];
+/// The packages whose wrappers these are. `utils` is what the Zoo was called before it was one.
+const PACKAGES: [&str; 6] =
+    ["sb3_contrib", "rl_zoo3", "utils", "stable_baselines3", "gym", "gymnasium"];
 
-/// What stood between the environment and the agent in training.
-pub struct Training {
-    pub statistics: Option<PathBuf>,
-    pub frames: usize,
+/// The settings that the Zoo saved with an agent. They are empty for an agent from elsewhere.
+pub struct Zoo {
+    pub folder: Option<PathBuf>,
+    pub config_path: PathBuf,
+    pub config: Yaml,
 }
 
-impl Training {
-    pub fn beside(
-        agent: &Path,
-        saw_vecnormalize: bool,
-        options: &Options,
-        warnings: &mut Vec<Warning>,
-    ) -> Result<Self> {
+impl Zoo {
+    pub fn beside(agent: &Path, warnings: &mut Vec<Warning>) -> Result<Self> {
         let folder = settings_folder(agent, warnings)?;
         let config_path =
-            folder.as_ref().map(|folder| folder.join("config.yml")).filter(|p| p.is_file());
-        let config = config_path.as_deref().map(read_config).transpose()?.unwrap_or_default();
-        let shown = config_path.unwrap_or_default();
-        let is_on = |words: &str| {
-            !["", "null", "none", "~", "false"].contains(&words.to_lowercase().as_str())
-        };
-        let setting = |key: &str| config.get(key).filter(|words| is_on(words));
-        for key in ["env_wrapper", "vec_env_wrapper"] {
-            if let Some(wrapper) = setting(key).filter(|_| !options.wrapped) {
-                refuse!(
-                    "{} has `{key}: {wrapper}`, which falter does not apply. Build the wrapped \
-                     environment in Python, and pass `--env py:module:factory --wrapped`",
-                    shown.display()
-                );
-            }
-        }
+            folder.as_ref().map(|folder| folder.join("config.yml")).filter(|path| path.is_file());
+        let config = config_path.as_deref().map(Yaml::read).transpose()?.unwrap_or_default();
         // Only a warning hangs on the command line's record, so it may be absent or unreadable.
-        let command_line = folder
-            .as_ref()
-            .and_then(|folder| read_config(&folder.join("args.yml")).ok())
-            .unwrap_or_default();
+        let command_line =
+            folder.as_ref().and_then(|folder| Yaml::read(&folder.join("args.yml")).ok());
+        let command_line = command_line.unwrap_or_default();
         if let Some(arguments) =
-            setting("env_kwargs").or(command_line.get("env_kwargs").filter(|words| is_on(words)))
+            config.switched_on("env_kwargs").or(command_line.switched_on("env_kwargs"))
         {
             let message = format!(
-                "the agent was trained with `env_kwargs: {arguments}`; give them under [constructor]"
+                "the agent was trained with `env_kwargs: {}`; give them under [constructor]",
+                arguments.words()
             );
             warnings.push(Warning::new("zoo-env-kwargs", message));
         }
-        let frames = match setting("frame_stack").map(|count| count.parse()) {
-            None => 1,
-            Some(Ok(frames @ 1..)) => frames,
-            Some(_) => refuse!("{}: `frame_stack` is not a count", shown.display()),
-        };
-
-        let found = folder.map(|folder| {
-            Some(folder.join(PUBLISHED_STATISTICS))
-                .filter(|path| path.is_file())
-                .unwrap_or(folder.join(STATISTICS))
-        });
-        let is_stale = config.contains_key("normalize") && setting("normalize").is_none();
-        let statistics = options
-            .vecnormalize
-            .clone()
-            .or(found.clone().filter(|path| path.is_file() && !is_stale));
-        let normalised = setting("normalize").is_some_and(|how| {
-            let plain: String = how.to_lowercase().chars().filter(|c| c.is_alphabetic()).collect();
-            !plain.contains("normobsfalse")
-        });
-        if options.no_normalize {
-            if normalised || statistics.is_some() {
-                let message =
-                    "the agent was trained on normalised observations, and is given raw ones";
-                warnings.push(Warning::new("not-normalised", message));
-            }
-            return Ok(Self { statistics: None, frames });
-        }
-        if statistics.is_none() && normalised {
-            refuse!(
-                "{} says `normalize`, but {} is missing. Name the file with --vecnormalize, or \
-                 insist on raw observations with --no-normalize",
-                shown.display(),
-                found.unwrap_or_default().display()
-            );
-        }
-        let strays = [STATISTICS, PUBLISHED_STATISTICS].map(|name| agent.with_file_name(name));
-        if let Some(stray) =
-            strays.iter().chain(&found).find(|path| statistics.is_none() && path.is_file())
-        {
-            let message = format!(
-                "{} is not used. If it belongs to this agent, pass it with --vecnormalize",
-                stray.display()
-            );
-            warnings.push(Warning::new("unused-statistics", message));
-        } else if saw_vecnormalize && statistics.is_none() && config.is_empty() {
-            let message = "the agent was trained in VecNormalize, and is given raw observations. Name its \
- statistics with --vecnormalize, or pass --no-normalize if only rewards were scaled";
-            warnings.push(Warning::new("statistics-missing", message));
-        }
-        Ok(Self { statistics, frames })
+        Ok(Self { folder, config_path: config_path.unwrap_or_default(), config })
     }
+
+    /// How many observations the agent sees at once.
+    pub fn frames(&self) -> Result<usize> {
+        match self.config.switched_on("frame_stack").map(|count| count.words().parse()) {
+            None => Ok(1),
+            Some(Ok(frames @ 1..)) => Ok(frames),
+            Some(_) => refuse!("{}: `frame_stack` is not a count", self.config_path.display()),
+        }
+    }
+
+    /// Whether the config says that observations, and not only rewards, were normalised.
+    pub fn normalises(&self) -> bool {
+        self.config.switched_on("normalize").is_some_and(|how| {
+            let plain: String =
+                how.words().to_lowercase().chars().filter(|c| c.is_alphabetic()).collect();
+            !plain.contains("normobsfalse")
+        })
+    }
+
+    /// The wrappers to run with the agent, innermost first.
+    pub fn wrappers(&self, options: &Options, warnings: &mut Vec<Warning>) -> Result<Vec<Wrapper>> {
+        let keys = ["env_wrapper", "vec_env_wrapper"].into_iter();
+        let listed: Vec<_> =
+            keys.filter_map(|key| Some((key, self.config.switched_on(key)?))).collect();
+        if options.wrapped {
+            if listed.is_empty() {
+                warnings.push(unused("--wrapped", "no config.yml of this agent names a wrapper"));
+            }
+            return Ok(Vec::new());
+        }
+        let mut wrappers = Vec::new();
+        for (key, list) in listed {
+            for entry in list.items() {
+                let (class, arguments) = match entry.entries()[..] {
+                    [(class, arguments)] => (class.to_string(), arguments.clone()),
+                    _ => (entry.words(), Yaml::default()),
+                };
+                let name = known_name(&class).filter(|_| key == "env_wrapper").unwrap_or_default();
+                if WITHOUT_EFFECT.contains(&name) {
+                    let message = format!(
+                        "the agent was trained with `{}`, which is left out here. It does not \
+                         change what the agent sees, but returns and episode lengths may differ",
+                        entry.words()
+                    );
+                    warnings.extend(
+                        (name != "Monitor").then(|| Warning::new("zoo-wrapper-left-out", message)),
+                    );
+                    continue;
+                }
+                wrappers.push(wrapper(name, &arguments).ok_or_else(|| {
+                    Error::input(format!(
+                        "{} has `{key}: {}`, which falter does not apply. Build the wrapped \
+                         environment in Python, and pass `--env py:module:factory --wrapped`",
+                        self.config_path.display(),
+                        entry.words()
+                    ))
+                })?);
+            }
+        }
+        Ok(wrappers)
+    }
+}
+
+/// The name of a class, unless it is the user's own, which may do anything.
+fn known_name(class: &str) -> Option<&str> {
+    let (package, _) = class.split_once('.')?;
+    class.rsplit('.').next().filter(|_| PACKAGES.contains(&package))
+}
+
+fn wrapper(name: &str, arguments: &Yaml) -> Option<Wrapper> {
+    let stated = |key: &str, default: &str| arguments.get(key).map_or(default.into(), Yaml::words);
+    let (wrapper, keys): (_, &[&str]) = match name {
+        "TimeFeatureWrapper" => {
+            let steps = stated("max_steps", "1000").parse().ok().filter(|&steps| steps > 0)?;
+            let test_mode = arguments.switched_on("test_mode").is_some();
+            (Wrapper::TimeFeature { steps, test_mode }, &["max_steps", "test_mode"])
+        }
+        "HistoryWrapper" | "HistoryWrapperObsDict" => {
+            let horizon = stated("horizon", "2").parse().ok();
+            let horizon = horizon.filter(|horizon| (1..=MAX_WIDTH).contains(horizon))?;
+            (Wrapper::History { horizon }, &["horizon"])
+        }
+        "ActionSmoothingWrapper" => {
+            let coefficient = stated("smoothing_coef", "0").parse().ok()?;
+            (Wrapper::ActionSmoothing { coefficient }, &["smoothing_coef"])
+        }
+        _ => return None,
+    };
+    arguments.entries().iter().all(|(key, _)| keys.contains(key)).then_some(wrapper)
 }
 
 /// The folder named after the agent, or else the agent's own if the Zoo's files lie there. The
@@ -115,8 +148,9 @@ fn settings_folder(agent: &Path, warnings: &mut Vec<Warning>) -> Result<Option<P
         text::read(&folder.join("config.yml"))
             .is_ok_and(|config| config.contains("collections.OrderedDict"))
     };
-    let is_one =
-        |folder: &PathBuf| folder.join("config.yml").is_file() || folder.join(STATISTICS).is_file();
+    let is_one = |folder: &PathBuf| {
+        folder.join("config.yml").is_file() || folder.join(USUAL_NAMES[1]).is_file()
+    };
     let (named, home) = (agent.with_extension(""), agent.with_file_name("."));
     if is_one(&named) {
         return Ok(Some(named));
@@ -146,40 +180,4 @@ fn settings_folder(agent: &Path, warnings: &mut Vec<Warning>) -> Result<Option<P
         _ => {}
     }
     Ok(None)
-}
-
-/// Each setting's words, joined by spaces. The Zoo writes an `OrderedDict` as nested lists of
-/// pairs, and people write a plain mapping.
-fn read_config(path: &Path) -> Result<HashMap<String, String>> {
-    let source = text::read(path)?;
-    let mut parser = Parser::new_from_str(&source);
-    let mut settings = HashMap::new();
-    let (mut depth, mut key_depth, mut key, mut words) = (0, 3, None, Vec::new());
-    loop {
-        let (event, _) =
-            parser.next_token().map_err(|cause| Error::input(cause).at(path.display()))?;
-        match event {
-            Event::StreamEnd => return Ok(settings),
-            Event::MappingStart(..) | Event::SequenceStart(..) => {
-                if depth == 0 && matches!(event, Event::MappingStart(..)) {
-                    key_depth = 1;
-                }
-                depth += 1;
-                continue;
-            }
-            Event::MappingEnd | Event::SequenceEnd => depth -= 1,
-            Event::Scalar(word, ..) if key.is_none() && depth == key_depth => {
-                key = Some(word);
-                continue;
-            }
-            Event::Scalar(word, ..) => words.push(word),
-            Event::Alias(_) => words.push("(an alias)".into()),
-            _ => continue,
-        }
-        if depth == key_depth
-            && let Some(key) = key.take()
-        {
-            settings.insert(key, std::mem::take(&mut words).join(" "));
-        }
-    }
 }
