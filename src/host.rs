@@ -4,6 +4,7 @@ use crate::flat_settings::Settings;
 use crate::spec::{AgentSettings, CheckSettings, Edition, Search, Test, Workers};
 use falter_agent::Loaded;
 use falter_core::{Error, Judge, PastEpisode, Result, Runner, Space, Strategy, Warning};
+use falter_disturb::Offer;
 use falter_oracle::Trainers;
 use falter_search::fitting::Dataset;
 use falter_search::surrogate::Classifier;
@@ -92,6 +93,11 @@ pub trait Host {
     fn constrain(&self, _space: &mut Space) {}
 
     fn connect(&self, test: Hosted, warnings: &mut Vec<Warning>) -> Result<Connection>;
+
+    /// Makes the test's Python environment once, with no agent, and says what it has to disturb.
+    fn offer(&self, test: &Test, _workers: &Workers, _own_space: &Space) -> Result<Offer> {
+        Err(needs_python(&format!("`{}`", test.env.name()?)))
+    }
 
     /// Describes an agent that only Python can run, with its `actions` on the observations.
     fn inspect_agent(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from falter._native import VERSION as __version__
 from falter.api import hunt, load, measure_coverage, resume, run
 from falter.checking import Check, Finding, check_trainer, declare
+from falter.disturbances import Disturbance
 from falter.episode import Episode
 from falter.errors import BrokenError, FalterError, InputError
 from falter.fields import Angle, Choice, Field, Integer, Real, Seed, Subset, Vector
@@ -35,6 +36,7 @@ __all__ = [
     "Choice",
     "ComparisonResult",
     "CoverageResult",
+    "Disturbance",
     "Episode",
     "Explanation",
     "FalterError",

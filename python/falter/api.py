@@ -10,6 +10,7 @@ from typing import Any, Literal, TypedDict
 
 from falter import _commands
 from falter._support.keywords import implemented_by
+from falter.disturbances import Disturbance
 from falter.episode import Episode
 from falter.fields import Field
 from falter.findings import Findings
@@ -22,6 +23,9 @@ Space = Mapping[str, Field | Mapping[str, Any]]
 Constraint = str | Callable[[dict[str, Any]], bool]
 Constraints = Constraint | Sequence[Constraint]
 Apply = Callable[[Any, dict[str, Any]], None] | str
+Disturb = str | Sequence[str] | Mapping[str, Field | Disturbance | Mapping[str, Any] | float | str]
+Signals = Mapping[str, str]
+Rules = Mapping[str, Mapping[str, Any]]
 Failure = Callable[[Episode], bool] | Mapping[str, Any]
 Margin = Callable[[Episode], float] | str
 Kind = Callable[[Episode], Any] | str | Sequence[str]
@@ -38,6 +42,9 @@ class Options(TypedDict, total=False):
     constraints: Constraints
     constructor: Mapping[str, Any]
     apply: Apply
+    disturb: Disturb
+    signals: Signals
+    rules: Rules
     failure: Failure
     margin: Margin
     kind: Kind
@@ -74,6 +81,9 @@ def hunt(
     constraints: Constraints | None = None,
     constructor: Mapping[str, Any] | None = None,
     apply: Apply | None = None,
+    disturb: Disturb | None = None,
+    signals: Signals | None = None,
+    rules: Rules | None = None,
     failure: Failure | None = None,
     margin: Margin | None = None,
     kind: Kind | None = None,
@@ -120,6 +130,9 @@ def run(
     constraints: Constraints | None = None,
     constructor: Mapping[str, Any] | None = None,
     apply: Apply | None = None,
+    disturb: Disturb | None = None,
+    signals: Signals | None = None,
+    rules: Rules | None = None,
     failure: Failure | None = None,
     margin: Margin | None = None,
     kind: Kind | None = None,
@@ -168,6 +181,9 @@ def measure_coverage(
     constraints: Constraints | None = None,
     constructor: Mapping[str, Any] | None = None,
     apply: Apply | None = None,
+    disturb: Disturb | None = None,
+    signals: Signals | None = None,
+    rules: Rules | None = None,
     failure: Failure | None = None,
     margin: Margin | None = None,
     kind: Kind | None = None,

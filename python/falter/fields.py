@@ -27,6 +27,25 @@ class Field:
     def __init__(self, **declaration: Any) -> None:
         self.declaration = {key: value for key, value in declaration.items() if value is not None}
 
+    def limited(
+        self,
+        *,
+        on: Sequence[int | str] | None = None,
+        start: "int | Field | None" = None,
+        stop: "int | Field | None" = None,
+        duration: "int | Field | None" = None,
+    ) -> "Field":
+        """For a disturbance, the same field limited to some entries, or to a window of time.
+
+        Args:
+            on: Positions in the observation or the action, or keys of a dict.
+            start: How many steps pass before it acts. An `Integer` lets that vary.
+            stop: How many steps have passed when it stops.
+            duration: For how many steps it acts, in place of `stop`.
+        """
+        limits = Field(on=on, start=start, stop=stop, duration=duration)
+        return Field(**{**self.declaration, **limits.declaration})
+
     def __repr__(self) -> str:
         stated = (f"{key}={value!r}" for key, value in self.declaration.items() if key != "type")
         return f"{type(self).__name__}({', '.join(stated)})"
@@ -51,6 +70,8 @@ class Real(Field):
         mean: float | Sequence[float] | None = None,
         sd: float | Sequence[float] | None = None,
         decimals: int | None = None,
+        nominal_share: float | None = None,
+        curve: int | Sequence[int] | None = None,
         via: Via | None = None,
     ) -> None:
         """Declares the field."""
@@ -70,6 +91,8 @@ class Integer(Field):
         mean: float | Sequence[float] | None = None,
         sd: float | Sequence[float] | None = None,
         decimals: int | None = None,
+        nominal_share: float | None = None,
+        curve: int | Sequence[int] | None = None,
         via: Via | None = None,
     ) -> None:
         """Declares the field."""
@@ -89,6 +112,8 @@ class Angle(Field):
         mean: float | Sequence[float] | None = None,
         sd: float | Sequence[float] | None = None,
         decimals: int | None = None,
+        nominal_share: float | None = None,
+        curve: int | Sequence[int] | None = None,
         via: Via | None = None,
     ) -> None:
         """Declares the field."""
@@ -108,6 +133,8 @@ class Vector(Field):
         mean: float | Sequence[float] | None = None,
         sd: float | Sequence[float] | None = None,
         decimals: int | None = None,
+        nominal_share: float | None = None,
+        curve: int | Sequence[int] | None = None,
         via: Via | None = None,
     ) -> None:
         """Declares the field."""

@@ -4,7 +4,7 @@ use crate::command::Command;
 use crate::engine::{StoredSpec, how_to_resume};
 use crate::findings::{Answer, quoted};
 use crate::session::{Config, Context, Session};
-use crate::spec::{Machine, Part, Parts, Role, RunFolder, Seed, Setting, Table, parts};
+use crate::spec::{Machine, Nominal, Part, Parts, Role, RunFolder, Seed, Setting, Table, parts};
 use clap::Args;
 use falter_core::files::write_whole;
 use falter_core::{Result, refuse};
@@ -84,6 +84,11 @@ pub fn render(run: &Reader, cards: usize, has_script: bool, session: &Session) -
         serde_json::from_value(summary["gates"].clone()).unwrap_or_default();
     for complaint in gates.iter().filter_map(|gate| gate.complaint()) {
         lead.notice(complaint.trim_end());
+    }
+    let nominal: Option<Nominal> =
+        serde_json::from_value(summary["nominal"].clone()).unwrap_or_default();
+    for notice in nominal.iter().flat_map(Nominal::notices) {
+        lead.notice(&notice);
     }
     (command.add_to_report)(run, &mut lead)?;
     let folder = quoted(run.folder());

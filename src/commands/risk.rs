@@ -120,6 +120,7 @@ fn estimate(options: &Options, context: &Context) -> Result<Concluded<Risk>> {
     if let Some(finished) = engine.finished(&destination)? {
         return Ok(finished);
     }
+    engine.setup.warn_of_default_distributions(context);
     let pace = Pace::episodes(budget).with_verdicts();
     let mut recording = Recording::new(pace, options.storing.trajectories.unwrap_or_default());
     recording.checks = engine.check_setup(&destination, &options.checks, &[], seed, pace.limit)?;

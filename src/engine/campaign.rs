@@ -22,6 +22,9 @@ const ERRORS_LATER: u64 = 200;
 const SLOW_ERRORS: u64 = 4;
 const SLOW: Duration = Duration::from_secs(100);
 
+/// The note that marks an episode in which every disturbance was off.
+pub(super) const NOMINAL_NOTE: &str = "nominal";
+
 /// When a campaign ends, unless its strategy is done sooner.
 #[derive(Clone, Copy)]
 pub enum Limit {
@@ -279,7 +282,12 @@ impl<'a> Campaign<'a> {
             }
             episodes.push(Episode { index, trial, rollout });
         }
-        self.strategy.tell(&episodes)?;
+        // Nominal episodes come first. They may lie outside the space, so no search builds on them.
+        let is_nominal = |episode: &&Episode| episode.rollout.notes.contains_key(NOMINAL_NOTE);
+        let nominal = episodes.iter().take_while(is_nominal).count();
+        if nominal < episodes.len() {
+            self.strategy.tell(&episodes[nominal..])?;
+        }
         for attachment in &mut self.attachments {
             attachment.attach(&mut episodes)?;
         }

@@ -1,5 +1,6 @@
 //! Before the budget is spent: does a scenario change the episode, and does it repeat?
 
+use falter_core::space::{Domain, Role};
 use falter_core::{
     Purpose, Result, Rng, Rollout, Runner, Scenario, Space, Stream, Trial, Verdict, Warning,
 };
@@ -18,6 +19,7 @@ pub struct Checks {
     /// The field that each trial after the basic ones changes.
     fields: Vec<String>,
     only_seeds: bool,
+    has_own_fields: bool,
 }
 
 impl Checks {
@@ -50,7 +52,13 @@ impl Checks {
             }
             Ok(furthest)
         };
-        let second = varied(0..space.slots())?.unwrap_or_else(|| first.clone());
+        // These checks ask whether the user's fields arrive. falter applies the disturbances itself,
+        // and varies them only where nothing else could make a second scenario differ.
+        let own: Vec<_> = space.fields().iter().filter(|field| field.role == Role::Own).collect();
+        let has_own_fields = only_seeds || own.iter().any(|field| field.domain != Domain::Seed);
+        let own_slots = own.last().filter(|_| has_own_fields).map(|field| field.slots.end);
+        let second =
+            varied(0..own_slots.unwrap_or(space.slots()))?.unwrap_or_else(|| first.clone());
         let mut scenarios = vec![
             (first.clone(), true),
             (second, false),
@@ -58,9 +66,9 @@ impl Checks {
             (first.clone(), true),
         ];
         let mut fields = Vec::new();
-        let count = space.fields().len() as u64;
+        let count = own.len() as u64;
         if given.is_empty() && count > 1 && count * FIELD_SHARE <= budget {
-            for field in space.fields() {
+            for field in own {
                 if let Some(changed) = varied(field.slots.clone())? {
                     scenarios.push((changed, false));
                     fields.push(field.name.clone());
@@ -77,7 +85,12 @@ impl Checks {
                 fresh,
             )
         };
-        Ok(Some(Self { trials: scenarios.into_iter().map(trial).collect(), fields, only_seeds }))
+        Ok(Some(Self {
+            trials: scenarios.into_iter().map(trial).collect(),
+            fields,
+            only_seeds,
+            has_own_fields,
+        }))
     }
 
     pub fn run(
@@ -113,7 +126,9 @@ impl Checks {
                  State outlives reset(), in the environment or the agent, so failures may not reproduce",
             );
         }
-        if same_as_first(1) == Some(true) && self.trials[1].0.scenario != self.trials[0].0.scenario
+        if self.has_own_fields
+            && same_as_first(1) == Some(true)
+            && self.trials[1].0.scenario != self.trials[0].0.scenario
         {
             warn(
                 "scenario-has-no-effect",

@@ -8,7 +8,7 @@ use super::identity::{Identity, setting_differences};
 use super::setup::Setup;
 use super::stored::StoredSpec;
 use crate::session::Context;
-use crate::spec::{History, Out, Resume, Table};
+use crate::spec::{History, Out, Resolved, Resume, Table};
 use falter_core::{Error, Result, Trial, Verdict, Warning, refuse};
 use falter_store::journal::Journal;
 use falter_store::{Reader, Reservation, Writer};
@@ -34,7 +34,7 @@ impl Destination {
         match &out.out {
             None if resume.resume => refuse!("--resume needs --out, which names the run"),
             Some(folder) if resume.resume && folder.join(falter_store::FILE_NAME).exists() => {
-                Self::going_on(folder, context)
+                Self::going_on_as_resolved(folder, context)
             }
             _ => Self::unused(out, context),
         }
@@ -44,7 +44,7 @@ impl Destination {
     pub fn of_journal(out: &Out, context: &Context) -> Result<Self> {
         match &out.out {
             Some(folder) if folder.join(falter_store::journal::FILE).exists() => {
-                Self::going_on(folder, context)
+                Self::going_on_as_resolved(folder, context)
             }
             _ => Self::unused(out, context),
         }
@@ -75,6 +75,15 @@ impl Destination {
         Ok(Self { folder: out.out.clone(), begun: None, run: None })
     }
 
+    /// Repeating a call does not repeat what falter worked out in it, so that is taken over.
+    fn going_on_as_resolved(folder: &Path, context: &Context) -> Result<Self> {
+        let begun = StoredSpec::find(folder, &context.session.catalogue)?;
+        if let Some(resolved) = begun.as_ref().and_then(|begun| begun.settings.get(Resolved::KEY)) {
+            context.settle(Resolved::KEY, resolved.clone());
+        }
+        Self::going_on(folder, context)
+    }
+
     fn going_on(folder: &Path, context: &Context) -> Result<Self> {
         let is_run = folder.join(falter_store::FILE_NAME).exists();
         let reservation = is_run.then(|| Writer::reserve(folder)).transpose()?;
@@ -94,6 +103,11 @@ impl Destination {
 
     pub(super) fn reader(&self) -> Option<&Reader> {
         self.run.as_ref().map(|(reader, _)| reader)
+    }
+
+    /// Whether it holds a run with at least one episode.
+    pub(super) fn has_begun(&self) -> bool {
+        self.reader().is_some_and(|run| run.episode(0).is_ok())
     }
 
     /// Gives the setup its history. A run that goes on has its own copy.

@@ -4,6 +4,7 @@ use super::attachment::{Attachment, EachEpisode};
 use super::campaign::{Campaign, Pace};
 use super::identity::{Difference, Subject, setting_differences};
 use super::method::Method;
+use super::nominal::Need;
 use super::progress::Progress;
 use super::setup::Setup;
 use super::stored::StoredSpec;
@@ -92,6 +93,7 @@ impl<'a> Engine<'a> {
         pace: Pace,
         attachment: Option<&mut dyn Attachment>,
     ) -> Result<Tally> {
+        self.measure_nominal(Need::Scales, u64::MAX)?;
         let mut campaign = Campaign::new(&mut *self.testbed.runner, strategy, pace);
         if let Some(attachment) = attachment {
             campaign = campaign.with(attachment);

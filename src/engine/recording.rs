@@ -6,6 +6,7 @@ use super::checks::{self, Checks};
 use super::destination::{Destination, REPEAT_THE_CALL, UNFINISHED};
 use super::folder::{KEPT_FILES, how_to_resume, keep_scratch_files};
 use super::identity::SOURCE;
+use super::nominal::Need;
 use super::player::Engine;
 use super::progress::Progress;
 use crate::findings::{Answer, Gate, RunFindings, RunSummary, Totals};
@@ -73,8 +74,8 @@ impl Engine<'_> {
         Ok(summary.map(|summary| Concluded { summary, store: None }))
     }
 
-    /// Checks a Python environment in the episodes that `limit` has room for, unless the run has
-    /// begun. It uses the user's own scenarios where some are given.
+    /// Plays the nominal episodes and checks a Python environment, in the episodes that `limit`
+    /// has room for, unless the run has begun. It uses the user's own scenarios where some are given.
     pub fn check_setup(
         &mut self,
         destination: &Destination,
@@ -83,20 +84,19 @@ impl Engine<'_> {
         seed: u64,
         limit: Limit,
     ) -> Result<SetupChecks> {
-        if self.testbed.has_native_environment {
-            self.context.warn_unused(|key| key == "no_checks", "in a native environment");
-        }
-        let has_begun = destination.reader().is_some_and(|run| run.episode(0).is_ok());
-        let room = match limit {
-            _ if self.testbed.has_native_environment || wanted.no_checks || has_begun => 0,
+        let budget = match limit {
             Limit::Episodes(episodes) => episodes,
             Limit::Time(_) => u64::MAX,
         };
-        let Some(planned) = Checks::plan(&self.setup.space, given, seed, room)? else {
-            return Ok(SetupChecks::default());
-        };
-        let runner = &mut *self.testbed.runner;
-        let (trials, rollouts) = self.context.heeding(|warnings| planned.run(runner, warnings))?;
+        if destination.reader().is_some() && !destination.has_begun() {
+            self.forget_nominal();
+        }
+        let (mut trials, mut rollouts): (Vec<_>, Vec<_>) =
+            self.measure_nominal(Need::Verdicts, budget)?.into_iter().unzip();
+        let checks =
+            self.play_checks(destination, wanted, given, seed, budget - trials.len() as u64)?;
+        trials.extend(checks.trials);
+        rollouts.extend(checks.rollouts);
         Ok(SetupChecks { trials, rollouts })
     }
 
@@ -109,8 +109,31 @@ impl Engine<'_> {
         seed: u64,
         episodes: u64,
     ) -> Result<()> {
-        let limit = Limit::Episodes(episodes.max(checks::LEAST_BUDGET));
-        self.check_setup(destination, wanted, given, seed, limit).map(drop)
+        self.measure_nominal(Need::Scales, u64::MAX)?;
+        self.play_checks(destination, wanted, given, seed, episodes.max(checks::LEAST_BUDGET))
+            .map(drop)
+    }
+
+    fn play_checks(
+        &mut self,
+        destination: &Destination,
+        wanted: &spec::Checks,
+        given: &[Trial],
+        seed: u64,
+        room: u64,
+    ) -> Result<SetupChecks> {
+        if self.testbed.has_native_environment {
+            self.context.warn_unused(|key| key == "no_checks", "in a native environment");
+        }
+        if self.testbed.has_native_environment || wanted.no_checks || destination.has_begun() {
+            return Ok(SetupChecks::default());
+        }
+        let Some(planned) = Checks::plan(&self.setup.space, given, seed, room)? else {
+            return Ok(SetupChecks::default());
+        };
+        let runner = &mut *self.testbed.runner;
+        let (trials, rollouts) = self.context.heeding(|warnings| planned.run(runner, warnings))?;
+        Ok(SetupChecks { trials, rollouts })
     }
 
     pub fn record(
@@ -120,6 +143,7 @@ impl Engine<'_> {
         strategy: &mut dyn Strategy,
     ) -> Result<Played> {
         let Recording { pace, trajectories, given, checks, attachments } = recording;
+        self.measure_nominal(Need::Scales, u64::MAX)?;
         let context = self.context;
         let name = self.testbed.identity.environment["name"].as_str().unwrap_or_default();
         let folder = destination.folder(name)?;
@@ -160,6 +184,8 @@ impl Engine<'_> {
 
         let Campaign { tally, earlier, .. } = campaign;
         let mut totals = Totals::new(&tally, folder, Vec::new());
+        totals.nominal =
+            self.setup.disturbances.as_ref().and_then(|all| all.resolved.nominal.clone());
         totals.screened = strategy.screened();
         totals.seconds = earlier.as_secs_f64();
         if pace.repeats > 1 {

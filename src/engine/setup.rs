@@ -1,5 +1,6 @@
 //! What every command that works on scenarios begins with. It is quick, and starts no worker.
 
+use super::disturbances::Disturbances;
 use super::identity::{self, Identity};
 use crate::flat_settings::Settings;
 use crate::host::SearchInputs;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 pub struct Setup {
     pub space: Space,
+    pub disturbances: Option<Disturbances>,
     pub pool: Arc<ThreadPool>,
     /// Empty until it is read.
     pub history: Vec<PastEpisode>,
@@ -22,17 +24,31 @@ pub struct Setup {
 impl Setup {
     pub fn new(env: &EnvSettings, threads: &Threads, context: &Context) -> Result<Self> {
         context.host.add_module_folder(context.module_folder.as_deref());
-        let mut space = env.declared_space()?;
+        let (mut space, disturbances) = Disturbances::resolve(env, context)?;
         context.host.constrain(&mut space);
         let pool = ThreadPoolBuilder::new().num_threads(threads.threads.unwrap_or(0)).build();
         let pool = pool.map_err(|cause| Error::input(cause).at("--threads"))?;
         let flat_settings = context.flat_settings()?;
-        Ok(Self { space, pool: Arc::new(pool), history: Vec::new(), flat_settings })
+        Ok(Self { space, disturbances, pool: Arc::new(pool), history: Vec::new(), flat_settings })
     }
 
     /// Refuses a space whose constraints leave nothing to draw.
     pub fn require_a_scenario(&self, seed: u64) -> Result<()> {
         falter_search::Random::trial(&self.space, seed, 0).map(drop)
+    }
+
+    /// For a result that is a probability, which is only as good as the distributions behind it.
+    pub fn warn_of_default_distributions(&self, context: &Context) {
+        let Some(disturbances) = &self.disturbances else { return };
+        let names = disturbances.resolved.setup.with_default_distributions();
+        if !names.is_empty() {
+            let message = format!(
+                "this rests on falter's default distributions of {}, which are only a guess at \
+                 how often each happens. State your own under [disturb]",
+                names.join(", ")
+            );
+            context.warn(Warning::new("default-distributions", message));
+        }
     }
 
     /// Reads the history, if one is named.

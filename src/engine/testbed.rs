@@ -1,5 +1,6 @@
 //! Joins the environment and the agent that a test names into a runner.
 
+use super::disturbances::Disturbances;
 use super::identity::{Identity, file_digest};
 use super::setup::Setup;
 use super::stretching;
@@ -10,10 +11,11 @@ use crate::spec::{
     is_python_name,
 };
 use falter_agent::{Loaded, Options};
-use falter_core::{Result, Rollout, Runner, Trial, refuse};
+use falter_core::{FailureRule, Hooks, Judge, Result, Rollout, Runner, Trial, refuse};
 use falter_sim::{Environment, NativeRunner};
 use serde_json::{Value, json};
 use std::path::Path;
+use std::sync::Arc;
 
 const DEMO_WEIGHTS: &[u8] = include_bytes!("../../assets/demo-agent.onnx");
 
@@ -62,7 +64,10 @@ impl Testbed {
         let judge = test.episode.judge()?;
         let storing = Storing::take(&context.spec().merged())?;
         let records_passes = storing.trajectories == Some(Trajectories::All);
-        let needs_python = context.host.has_functions() || workers.ray.is_some();
+        let has_own_disturbances =
+            test.env.disturb.as_ref().is_some_and(|all| !all.own_code().is_empty());
+        let needs_python =
+            has_own_disturbances || context.host.has_functions() || workers.ray.is_some();
         let (runner, environment, is_in_rust): (Box<dyn Runner>, _, _) = match (native, loaded) {
             (Some(environment), Some(Loaded::Native(loaded))) if !needs_python => {
                 let timeout = Timeout::settings();
@@ -122,7 +127,16 @@ impl Testbed {
         }
         let objects = context.host.objects();
         let identity = Identity { environment, agents: vec![agent], objects, digests };
-        Ok(Self { runner, identity, has_native_environment: native.is_some(), is_in_rust })
+        let mut testbed =
+            Self { runner, identity, has_native_environment: native.is_some(), is_in_rust };
+        if let Some(disturbances) = &setup.disturbances {
+            testbed.equip(disturbances, context)?;
+        }
+        Ok(testbed)
+    }
+
+    pub(super) fn equip(&mut self, disturbances: &Disturbances, context: &Context) -> Result<()> {
+        self.runner.equip(&disturbances.failure_rule(context)?, Arc::new(disturbances.plan.clone()))
     }
 
     /// Adds another testbed's agent, which then plays the trials that name it.
@@ -182,6 +196,14 @@ impl Runner for TwoAgents {
 
     fn screen(&mut self, trials: &[Trial]) -> Result<Vec<Option<Vec<f32>>>> {
         self.0[0].screen(trials)
+    }
+
+    fn equip(&mut self, rule: &FailureRule, hooks: Arc<dyn Hooks>) -> Result<()> {
+        self.0.iter_mut().try_for_each(|runner| runner.equip(rule, hooks.clone()))
+    }
+
+    fn judge(&self) -> Option<&Judge> {
+        self.0[0].judge()
     }
 
     fn layers(&self) -> Result<Vec<usize>> {

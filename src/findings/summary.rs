@@ -2,6 +2,7 @@
 
 use super::answer::{Answer, quoted};
 use super::gate::{Evidence, Gate};
+use crate::spec::Nominal;
 use falter_core::text::{counted, grouped};
 use falter_core::{Rate, Result, Warning};
 use falter_store::{Reader, ScenarioRate, Tally};
@@ -76,7 +77,9 @@ impl<T: RunFindings> RunSummary<T> {
 
     pub fn answer(&self) -> Answer {
         let totals = &self.totals;
-        let mut text = self.own.text(totals);
+        let notices = totals.nominal.iter().flat_map(Nominal::notices);
+        let mut text: String = notices.map(|notice| notice + "\n").collect();
+        text += &self.own.text(totals);
         text.extend(totals.gates.iter().filter_map(Gate::complaint));
         let out = quoted(&totals.out);
         let report = match &totals.report {
@@ -118,6 +121,9 @@ pub struct Totals {
     /// With repeats, the scenarios that fail most often.
     pub riskiest_scenarios: Vec<ScenarioRate>,
     pub first_error: Option<String>,
+    /// What the episodes with no disturbance showed, where the run has such.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nominal: Option<Nominal>,
     #[serde(default)]
     pub gates: Vec<Gate>,
     #[serde(serialize_with = "lossily")]
@@ -155,6 +161,7 @@ impl Totals {
             commonest_kinds: listed(&tally.kinds),
             riskiest_scenarios: Vec::new(),
             first_error: tally.first_error.as_ref().map(|(_, message)| message.clone()),
+            nominal: None,
             gates: Vec::new(),
             out,
             report: None,

@@ -50,6 +50,11 @@ impl<'a> Context<'a> {
         self.spec.borrow()
     }
 
+    /// Adds a setting that falter has worked out, so that it is stored with the others.
+    pub fn settle(&self, key: &str, value: Value) {
+        self.spec.borrow_mut().given.insert(key.into(), value);
+    }
+
     /// The parts as the user states them in this call, with nothing from a stored run.
     pub fn stated<P: Parts>(&self) -> Result<P> {
         P::take(&self.spec().stated())

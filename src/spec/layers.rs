@@ -97,7 +97,10 @@ impl Spec {
                 continue;
             };
             let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-            for name in values.iter().filter_map(Value::as_str).filter(is_code) {
+            // A disturbance of the user's own names its code within its entry.
+            let entries = value.as_object().into_iter().flat_map(|table| table.values());
+            let used = entries.filter_map(|entry| entry.get("use"));
+            for name in values.iter().chain(used).filter_map(Value::as_str).filter(is_code) {
                 let path = layer.path.display();
                 notices.push(format!("Importing {name}, which {path} names as `{key}`."));
             }

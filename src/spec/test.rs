@@ -3,8 +3,10 @@
 use super::edition::Edition;
 use super::limits::{MAX_COUNT, check_count, check_seconds};
 use super::part::{Part, Role, Table, parts};
+use super::resolved::Resolved;
 use clap::{Args, ValueHint};
 use falter_core::{Error, FailureRule, Judge, Result, Space, refuse, text};
+use falter_disturb::Request;
 use falter_sim::{Environment, registry};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -44,13 +46,24 @@ pub struct EnvSettings {
     /// Formulas that every scenario must meet
     #[arg(skip)]
     pub constraints: Vec<String>,
+    /// Disturbances to vary, such as action_delay,observation_noise, or all that apply with `all`
+    #[arg(long, value_name = "NAMES")]
+    pub disturb: Option<Request>,
+    /// What falter has worked out about the disturbances. Runs and suites have it, and users need not
+    #[arg(skip)]
+    pub resolved: Option<Resolved>,
 }
 
 impl Part for EnvSettings {
     fn check(&self) -> Result<()> {
         let declares_a_space = !self.space.is_empty() || !self.constraints.is_empty();
         if self.env.is_some() && declares_a_space {
-            self.declared_space()?;
+            // Constraints may name disturbances, which are known only once they are resolved.
+            if self.disturb.is_some() {
+                self.own_space()?
+            } else {
+                self.declared_space()?
+            };
         }
         Ok(())
     }
@@ -76,15 +89,20 @@ impl EnvSettings {
         refuse!("{}", text::unknown("environment", name, &known))
     }
 
+    /// The space before any disturbance or constraint is added.
+    pub fn own_space(&self) -> Result<Space> {
+        let Some(native) = self.native()? else { return Space::declared(&self.space) };
+        let space = (native.space)().adjusted(&self.space)?;
+        native.check(&space)?;
+        Ok(space)
+    }
+
+    /// It has the disturbances once they are resolved, as they are in a stored test.
     pub fn declared_space(&self) -> Result<Space> {
-        let mut space = match self.native()? {
-            None => Space::declared(&self.space)?,
-            Some(native) => {
-                let space = (native.space)().adjusted(&self.space)?;
-                native.check(&space)?;
-                space
-            }
-        };
+        let mut space = self.own_space()?;
+        if let Some(resolved) = &self.resolved {
+            space = resolved.setup.extend(space)?;
+        }
         for formula in &self.constraints {
             space.constrain_by_formula(formula).map_err(|cause| cause.at("`constraints`"))?;
         }
@@ -164,6 +182,12 @@ pub struct EpisodeSettings {
     /// What counts as a failure, how near an episode came to one, and what names its kind
     #[arg(skip)]
     pub failure: Table,
+    /// Formulas to compute at each step, by name
+    #[arg(skip)]
+    pub signals: Table,
+    /// Bounds that the signals must keep over a whole episode, by name
+    #[arg(skip)]
+    pub rules: Table,
 }
 
 impl Part for EpisodeSettings {

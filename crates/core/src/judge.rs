@@ -1,6 +1,6 @@
 //! Decides whether an episode failed, how nearly, and of what kind.
 
-use crate::{Expression, Result, Rollout, Space, Trial, Verdict, refuse, text};
+use crate::{Expression, Result, Rollout, RuleResults, Space, Trial, Verdict, refuse, text};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -44,6 +44,8 @@ pub struct Judge {
     kind: Vec<Expression>,
     /// Where each number of the end state turns from low to high. 0 where none is given.
     pub midpoints: Vec<f64>,
+    /// Whether a hook notes each episode's broken rules and their margins.
+    reads_notes: bool,
 }
 
 impl Judge {
@@ -57,7 +59,13 @@ impl Judge {
             margin: rule.margin.as_ref().map(compile).transpose()?,
             kind: rule.kind.iter().map(compile).collect::<Result<_>>()?,
             midpoints: Vec::new(),
+            reads_notes: false,
         })
+    }
+
+    /// A judge of the same environment by another rule, and by the rules that a hook applies.
+    pub fn with_hooks(&self, rule: &FailureRule) -> Result<Self> {
+        Ok(Self { midpoints: self.midpoints.clone(), reads_notes: true, ..Self::new(rule)? })
     }
 
     /// Whether the rule replaces the environment's own.
@@ -76,6 +84,9 @@ impl Judge {
         }
         if rollout.verdict == Verdict::Error {
             rollout.margin = None;
+            if self.reads_notes {
+                RuleResults::clear(&mut rollout.notes);
+            }
         }
         if !rollout.failed() {
             rollout.kind = None;
@@ -99,10 +110,22 @@ impl Judge {
         {
             rollout.verdict = if success { Verdict::Pass } else { Verdict::Fail };
         }
-        let margin = match &self.margin {
-            Some(formula) => formula.number(&names)?,
-            None => rollout.margin.unwrap_or_else(|| self.default_margin(rollout)),
+        let mut margin = match &self.margin {
+            Some(formula) => Some(formula.number(&names)?),
+            None => rollout.margin.or_else(|| self.distance_to_threshold(rollout)),
         };
+        if let Some(rules) = self.reads_notes.then(|| RuleResults::of(&rollout.notes)).flatten() {
+            margin = margin.into_iter().chain(rules.least_margin).reduce(f64::min);
+            // Only the return could stand in now, and that is in another unit than the rules.
+            margin = margin.or(Some(f64::INFINITY));
+            if let Some(broken) = rules.broken {
+                rollout.verdict = Verdict::Fail;
+                rollout.kind = Some(broken);
+            } else if rollout.verdict == Verdict::Unjudged {
+                rollout.verdict = Verdict::Pass;
+            }
+        }
+        let margin = margin.unwrap_or(rollout.total_reward);
         rollout.margin = margin.is_finite().then_some(margin);
         if rollout.failed() && !self.kind.is_empty() {
             let parts: Result<Vec<_>> = self.kind.iter().map(|part| part.text(&names)).collect();
@@ -135,14 +158,13 @@ impl Judge {
             || self.when.as_ref().map_or(Ok(false), |formula| formula.holds(names))?)
     }
 
-    /// The distance to the rule's first threshold, or else the return.
-    fn default_margin(&self, rollout: &Rollout) -> f64 {
+    /// The distance to the rule's first threshold.
+    fn distance_to_threshold(&self, rollout: &Rollout) -> Option<f64> {
         let (rule, total, steps) = (&self.rule, rollout.total_reward, rollout.steps as f64);
         None.or(rule.return_below.map(|bound| total - bound))
             .or(rule.return_above.map(|bound| bound - total))
             .or(rule.steps_below.map(|bound| steps - bound as f64))
             .or(rule.steps_above.map(|bound| bound as f64 - steps))
-            .unwrap_or(total)
     }
 
     /// The outcome, the length's order of magnitude, and on which side of its midpoint each of the

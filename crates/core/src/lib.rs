@@ -19,7 +19,7 @@ mod trajectory;
 pub use episode::{Episode, PastEpisode, Purpose, Rollout, Trial, Verdict};
 pub use error::{Error, Result, Warning};
 pub use expression::Expression;
-pub use hook::{Hooks, StepHook, Transition};
+pub use hook::{Hooks, RuleResults, StepHook, Transition};
 pub use interface::{ActionSpace, Entry, Interface};
 pub use judge::{FailureRule, Judge};
 pub use pipeline::{Request, Runner, Strategy, hidden_layers};

@@ -1,7 +1,8 @@
 //! The two sides of a campaign: one chooses scenarios, and the other runs them.
 
-use crate::{Episode, Error, Result, Rollout, Trial, refuse};
+use crate::{Episode, Error, FailureRule, Hooks, Judge, Result, Rollout, Trial, refuse};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// Turns trials into judged rollouts. A rollout depends on its trial alone.
@@ -26,6 +27,16 @@ pub trait Runner {
     /// A SHA-256 for each part of the test that is code, by that part's name.
     fn digests(&self) -> BTreeMap<String, String> {
         BTreeMap::new()
+    }
+
+    /// From now on, plays each episode with these hooks, and judges it by this rule.
+    fn equip(&mut self, _rule: &FailureRule, _hooks: Arc<dyn Hooks>) -> Result<()> {
+        refuse!("this environment takes no disturbances, signals or rules")
+    }
+
+    /// What it judges episodes with.
+    fn judge(&self) -> Option<&Judge> {
+        None
     }
 
     /// The widths of the agent's layers, from the first hidden one to the output.

@@ -5,8 +5,9 @@ use crate::errors::in_python;
 use crate::runner::{PythonRunner, trial_for_python};
 use falter::Connection;
 use falter_agent::{Loaded, Options, Policy};
-use falter_core::space::Domain;
+use falter_core::space::{Domain, Field, Role};
 use falter_core::{Interface, Judge, Purpose, Result, Rng, Space, Stream, Trial, Warning, refuse};
+use falter_disturb::{Offer, Request};
 use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -42,6 +43,7 @@ pub struct Probe {
     unsupported: String,
     /// The steps after which the environment ends an episode, if it says.
     time_limit: Option<u64>,
+    offer: Offer,
 }
 
 impl Probe {
@@ -64,6 +66,7 @@ pub fn connect(host: &Py<PyAny>, test: Test, warnings: &mut Vec<Warning>) -> Res
         judge: test.judge,
         record_passes: test.record_passes,
         policy: None,
+        plan: Vec::new(),
     };
     let probe = Probe::of(&runner.pool, warnings)?;
     runner.width = probe.workers;
@@ -81,15 +84,31 @@ pub fn connect(host: &Py<PyAny>, test: Test, warnings: &mut Vec<Warning>) -> Res
     })
 }
 
+/// Makes the environment in one worker, with no agent, and says what it has to disturb.
+pub fn offer(host: &Py<PyAny>, test: &Test) -> Result<Offer> {
+    let mut request = request(test)?;
+    request["agent_form"] = "none".into();
+    if request["settings"]["workers"] != 0 {
+        request["settings"]["workers"] = 1.into();
+    }
+    let pool = in_python(|py| host.call_method1(py, "connect", (Data(request),)))?;
+    // The workers that play the episodes will give the same warnings.
+    let probe = Probe::of(&pool, &mut Vec::new());
+    in_python(|py| pool.call_method0(py, "close"))?;
+    Ok(probe?.offer)
+}
+
 /// The argument of `Host.connect` in Python.
 fn request(test: &Test) -> Result<Value> {
     let space = test.space;
-    let routes: Map<_, _> = space
-        .fields()
-        .iter()
-        .filter(|field| field.domain != Domain::Seed)
-        .map(|field| (field.name.clone(), json!(field.via)))
-        .collect();
+    let is_delivered = |field: &&Field| field.domain != Domain::Seed && field.role == Role::Own;
+    let delivered = || space.fields().iter().filter(is_delivered);
+    let routes: Map<_, _> =
+        delivered().map(|field| (field.name.clone(), json!(field.via))).collect();
+    let curves: Vec<_> =
+        delivered().filter(|field| field.curve.is_some()).map(|field| &field.name).collect();
+    let disturb: Request =
+        serde_json::from_value(test.settings["disturb"].clone()).unwrap_or_default();
     // Workers make their first environment with this scenario, so it has to be a valid one.
     let sample = match space.nominal() {
         nominal if space.allows(&nominal).unwrap_or(false) => nominal,
@@ -98,6 +117,8 @@ fn request(test: &Test) -> Result<Value> {
     Ok(json!({
         "settings": test.settings,
         "routes": routes,
+        "curves": curves,
+        "own_disturbances": disturb.own_code(),
         "sample": trial_for_python(space, &Trial::new(sample, 0, Purpose::Check), true),
         "native": test.native,
         "user_judges": test.judge.has_condition(),

@@ -93,9 +93,12 @@ fn environment(name: &str) -> PyResult<&'static Environment> {
 #[pymethods]
 impl Simulation {
     #[new]
-    fn new(name: &str, slots: Vec<f64>) -> PyResult<Self> {
+    fn new(name: &str, mut slots: Vec<f64>) -> PyResult<Self> {
         let environment = environment(name)?;
-        require_length("the scenario", slots.len(), (environment.space)().slots())?;
+        // Any slots after the environment's own are those of disturbances.
+        let own_slots = (environment.space)().slots();
+        slots.truncate(own_slots);
+        require_length("the scenario", slots.len(), own_slots)?;
         let interface = (environment.interface)();
         Ok(Self {
             lane: Lane::new(environment, &Scenario(slots)),
@@ -107,6 +110,15 @@ impl Simulation {
     #[staticmethod]
     fn interface(name: &str) -> PyResult<Data> {
         Ok(Data(json!((environment(name)?.interface)())))
+    }
+
+    #[staticmethod]
+    fn state_names(name: &str) -> PyResult<Vec<&'static str>> {
+        Ok(environment(name)?.state_names.to_vec())
+    }
+
+    fn state(&self) -> Vec<f64> {
+        self.lane.simulation.state().to_vec()
     }
 
     fn observe(&self) -> Vec<f64> {

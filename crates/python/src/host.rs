@@ -1,13 +1,14 @@
 //! Python as falter's host.
 
-use crate::connection::{Probe, Test, connect};
+use crate::connection::{Probe, Test, connect, offer};
 use crate::data::Data;
 use crate::errors::in_python;
 use crate::extensions::{PythonClassifier, PythonStrategyMaker};
 use crate::trainers::PythonTrainers;
 use falter::trainer::CheckSettings;
-use falter::{AgentSettings, Connection, Host, Hosted, StrategyMaker};
+use falter::{AgentSettings, Connection, Edition, Host, Hosted, StrategyMaker, Workers};
 use falter_core::{Result, Space, Warning};
+use falter_disturb::Offer;
 use falter_oracle::Trainers;
 use falter_search::surrogate::Classifier;
 use pyo3::prelude::*;
@@ -21,6 +22,13 @@ impl PythonHost {
     fn flag(&self, name: &str) -> bool {
         in_python(|py| self.0.getattr(py, name)?.is_truthy(py)).unwrap_or(false)
     }
+}
+
+fn settings_for_workers(test: &falter::Test, workers: &Workers) -> Value {
+    let mut settings = json!(test);
+    settings["workers"] = json!(workers.workers);
+    settings["ray"] = json!(workers.ray);
+    settings
 }
 
 impl Host for PythonHost {
@@ -55,9 +63,7 @@ impl Host for PythonHost {
     }
 
     fn connect(&self, hosted: Hosted, warnings: &mut Vec<Warning>) -> Result<Connection> {
-        let mut settings = json!(hosted.test);
-        settings["workers"] = json!(hosted.workers.workers);
-        settings["ray"] = json!(hosted.workers.ray);
+        let mut settings = settings_for_workers(hosted.test, hosted.workers);
         settings["edition"] = json!(hosted.edition);
         let test = Test {
             settings,
@@ -70,6 +76,22 @@ impl Host for PythonHost {
             record_passes: hosted.records_passes,
         };
         connect(&self.0, test, warnings)
+    }
+
+    fn offer(&self, test: &falter::Test, workers: &Workers, space: &Space) -> Result<Offer> {
+        let mut settings = settings_for_workers(test, workers);
+        settings["edition"] = json!(Edition::CURRENT);
+        let test = Test {
+            settings,
+            space,
+            judge: test.episode.judge()?,
+            native: None,
+            agent: None,
+            agent_name: "",
+            agent_options: test.agent.options(Edition::CURRENT),
+            record_passes: false,
+        };
+        offer(&self.0, &test)
     }
 
     fn add_module_folder(&self, folder: Option<&std::path::Path>) {

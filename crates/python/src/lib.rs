@@ -5,6 +5,7 @@ mod commands;
 mod connection;
 mod coverage;
 mod data;
+mod disturb;
 mod episodes;
 mod errors;
 mod extensions;
@@ -26,6 +27,8 @@ mod native {
     };
     #[pymodule_export]
     use crate::coverage::Coverage;
+    #[pymodule_export]
+    use crate::disturb::{Plan, Playthrough};
     #[pymodule_export]
     use crate::episodes::{Policy, Rules, Simulation, Trace, exit_with_parent};
     #[pymodule_export]

@@ -22,12 +22,17 @@ pub struct Reply {
     /// Why the user's `kind` function gave nothing. It matters only if the episode failed.
     #[pyo3(default)]
     pub kind_error: Option<String>,
+    /// What that function gave, which wins over the names of broken rules.
+    #[pyo3(default)]
+    pub own_kind: Option<String>,
     #[pyo3(default)]
     start: Vec<f32>,
     #[pyo3(default)]
     end_state: Vec<f64>,
     #[pyo3(default)]
     trajectory: Option<(Vec<u32>, Vec<f32>)>,
+    #[pyo3(default)]
+    signals: Option<(Vec<u32>, Vec<f32>)>,
     #[pyo3(default)]
     error: Option<String>,
     /// Whether the error is that the environment, the agent and the space do not fit together.
@@ -69,9 +74,11 @@ impl From<Reply> for Rollout {
         if let Some(message) = reply.error {
             return Self { steps, coverage, ..Self::broken(message) };
         }
+        let series = |(steps, values)| Trajectory::new(steps, values);
+        let signals = reply.signals.map(series).map(Box::new);
         Self {
             verdict: Verdict::from_name(&reply.verdict).unwrap_or_default(),
-            trajectory: reply.trajectory.map(|(steps, values)| Trajectory::new(steps, values)),
+            trajectory: reply.trajectory.map(|states| Trajectory { signals, ..series(states) }),
             info: reply.info.0,
             error: None,
             notes: reply.notes.0,
@@ -109,6 +116,8 @@ impl From<Rollout> for Reply {
             trajectory: rollout.trajectory.map(|trajectory| (trajectory.steps, trajectory.values)),
             info: Data(rollout.info),
             kind_error: None,
+            own_kind: None,
+            signals: None,
             mismatch: false,
             coverage: rollout.coverage,
             notes: Data(rollout.notes),

@@ -4,10 +4,13 @@ use crate::data::Data;
 use crate::errors::in_python;
 use crate::reply::Reply;
 use falter_agent::Policy;
-use falter_core::{Error, Judge, Result, Rollout, Runner, Space, Trial};
+use falter_core::{
+    Error, FailureRule, Hooks, Judge, Result, Rollout, RuleResults, Runner, Space, Trial,
+};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use serde_json::{Value, json};
+use std::sync::Arc;
 
 pub struct PythonRunner {
     /// A `falter._workers.pool.WorkerPool`.
@@ -18,6 +21,8 @@ pub struct PythonRunner {
     pub record_passes: bool,
     /// The agent, where it runs natively.
     pub policy: Option<Policy>,
+    /// The test's disturbances, signals and rules, packed. Empty where it has none.
+    pub plan: Vec<u8>,
 }
 
 /// A `falter._episodes.setup.Trial`.
@@ -51,15 +56,27 @@ impl PythonRunner {
     {
         let tasks: Value =
             trials.map(|(trial, fresh)| trial_for_python(&self.space, trial, fresh)).collect();
-        in_python(|py| self.pool.call_method1(py, "perform", (method, Data(tasks)))?.extract(py))
+        in_python(|py| {
+            let tasks = Data(tasks).into_pyobject(py)?;
+            // The tasks share one object, so it is pickled once for each batch of them.
+            let plan = PyBytes::new(py, &self.plan);
+            for task in tasks.try_iter()? {
+                task?.set_item("plan", &plan)?;
+            }
+            self.pool.call_method1(py, "perform", (method, tasks))?.extract(py)
+        })
     }
 
     fn judged(&self, trial: &Trial, mut reply: Reply) -> Rollout {
         let kind_error = reply.kind_error.take();
+        let own_kind = reply.own_kind.take();
         let mut rollout = Rollout::from(reply);
         self.judge.judge(&self.space, trial, &mut rollout);
         if let Some(message) = kind_error.filter(|_| rollout.failed()) {
             return Rollout { steps: rollout.steps, ..Rollout::broken(message) };
+        }
+        if RuleResults::of(&rollout.notes).is_some_and(|rules| rules.broken.is_some()) {
+            rollout.kind = own_kind.or(rollout.kind);
         }
         let is_pass = rollout.verdict == falter_core::Verdict::Pass;
         rollout.trajectory.take_if(|_| is_pass && !self.record_passes);
@@ -75,6 +92,16 @@ impl Runner for PythonRunner {
 
     fn width(&self) -> usize {
         self.width
+    }
+
+    fn equip(&mut self, rule: &FailureRule, hooks: Arc<dyn Hooks>) -> Result<()> {
+        self.judge = self.judge.with_hooks(rule)?;
+        self.plan = hooks.pack()?;
+        Ok(())
+    }
+
+    fn judge(&self) -> Option<&Judge> {
+        Some(&self.judge)
     }
 
     fn layers(&self) -> Result<Vec<usize>> {

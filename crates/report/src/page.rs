@@ -56,6 +56,10 @@ pub fn gather(
         || Space::declared(&declared),
         |native| (native.space)().adjusted(&declared),
     )?;
+    let resolved =
+        settings.get("resolved").cloned().map(falter_core::text::from_stored).transpose()?;
+    let disturbances: falter_disturb::Setup = resolved.unwrap_or_default();
+    let space = disturbances.extend(space)?;
     let (mut tally, mut discoveries, mut avoidable) = (Tally::default(), Vec::new(), [0; 2]);
     let (mut gallery, mut sample, columns) =
         (Gallery::new(cards), Sample::new(), space.columns(OBSERVED));

@@ -2,7 +2,9 @@
 
 use crate::{Environment, Lane};
 use falter_agent::{Memory, Policy, Workspace};
-use falter_core::{Hooks, Judge, Result, Rollout, Runner, Space, StepHook, Transition, Trial};
+use falter_core::{
+    FailureRule, Hooks, Judge, Result, Rollout, Runner, Space, StepHook, Transition, Trial,
+};
 use falter_coverage::{Meter, Plan, action_class, pack, unpack};
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -75,6 +77,16 @@ impl Runner for NativeRunner {
         LANES * self.pool.current_num_threads()
     }
 
+    fn equip(&mut self, rule: &FailureRule, hooks: Arc<dyn Hooks>) -> Result<()> {
+        self.judge = self.judge.with_hooks(rule)?;
+        self.hooks = Some(hooks);
+        Ok(())
+    }
+
+    fn judge(&self) -> Option<&Judge> {
+        Some(&self.judge)
+    }
+
     fn layers(&self) -> Result<Vec<usize>> {
         Ok(self.policy.layers().to_vec())
     }
@@ -136,7 +148,9 @@ impl NativeRunner {
                     &mut observations[position * observation_size..][..observation_size];
                 let action = &mut actions[position * action_size..][..action_size];
                 let mut rollout = if action.iter().any(|value| value.is_nan()) {
-                    Rollout::broken("the agent's action is not a number")
+                    let mut broken = Rollout::broken("the agent's action is not a number");
+                    self.judge.judge(&self.space, &trials[playing.index], &mut broken);
+                    broken
                 } else {
                     playing.step(action, observation);
                     if !playing.lane.is_over() {

@@ -14,10 +14,10 @@ const MAX_PASSES: usize = 4;
 
 /// Lower is simpler: a subset's members, and then the distance from the nominal scenario.
 pub fn complexity(space: &Space, scenario: &Scenario) -> f64 {
+    let simplest = space.clone().with_shortest_windows().nominal();
     let subsets =
         space.fields().iter().filter(|field| matches!(field.domain, Domain::Subset { .. }));
-    subsets.flat_map(|field| field.of(scenario)).sum::<f64>()
-        + space.distance(scenario, &space.nominal())
+    subsets.flat_map(|field| field.of(scenario)).sum::<f64>() + space.distance(scenario, &simplest)
 }
 
 pub struct Shrinker {
@@ -41,6 +41,7 @@ impl Shrinker {
 
     /// The next valid scenario to run, or `None` when it is done.
     pub fn question(&mut self, space: &Space) -> Result<Option<Scenario>> {
+        let space = &space.clone().with_shortest_windows();
         loop {
             let mut reduction = Reduction { answers: &self.answers, best: self.start.clone() };
             match reduction.run(space).err() {

@@ -12,9 +12,21 @@ from typing import Any
 from falter._agents import sb3
 from falter._bridge.host import Host
 from falter._support.conversion import name_of, plain_entries, to_plain
+from falter.disturbances import Disturbance
+from falter.errors import InputError
 
 # The arguments that say what is tested, and that may be objects which no file can keep.
-_TEST_PARTS = ("env", "agent", "failure", "margin", "kind", "apply", "constraints", "constructor")
+_TEST_PARTS = (
+    "env",
+    "agent",
+    "failure",
+    "margin",
+    "kind",
+    "apply",
+    "constraints",
+    "constructor",
+    "disturb",
+)
 
 
 @dataclass
@@ -86,12 +98,32 @@ def _take_objects(settings: dict[str, Any]) -> dict[str, Any]:
     for name in ("margin", "kind"):
         if name in settings:
             settings["failure"] = {**settings.get("failure", {}), name: settings.pop(name)}
+    if own := _take_disturbances(settings):
+        objects["disturb"] = own
     if "constructor" in settings:
         given = dict(settings["constructor"])
         settings["constructor"] = plain_entries(given)
         if repr(settings["constructor"]) != repr(given):
             objects["constructor"] = given
     return objects
+
+
+def _take_disturbances(settings: dict[str, Any]) -> dict[str, Disturbance]:
+    """Takes the user's own disturbances out, and leaves the declaration of each one's field."""
+    entries = settings.get("disturb")
+    if not isinstance(entries, Mapping):
+        return {}
+    own = {name: entry for name, entry in entries.items() if isinstance(entry, Disturbance)}
+    settings["disturb"] = dict(entries)
+    for name, disturbance in own.items():
+        if disturbance.field is None:
+            raise InputError(
+                f"the disturbance `{name}` needs a field, as in "
+                f"{name_of(disturbance)}(falter.Real(0, 1))"
+            )
+        label = f"object:{name_of(disturbance)}"
+        settings["disturb"][name] = {**disturbance.field.declaration, "use": label}
+    return own
 
 
 def _take_constraints(settings: dict[str, Any]) -> list[Any]:

@@ -61,7 +61,9 @@ class Host:
         settings = request["settings"]
         objects = self._objects
         role = "against" if settings["agent"] == self._other_agent else "agent"
-        agent = objects.get(role, settings["agent"])
+        agent: Any = (
+            None if request["agent_form"] == "none" else objects.get(role, settings["agent"])
+        )
         if request["agent_form"] == "graph":
             agent = (os.path.abspath(agent), Path(agent).read_bytes())
         return Setup(
@@ -69,6 +71,8 @@ class Host:
             is_native=request["native"] is not None,
             constructor=objects.get("constructor", settings["constructor"]),
             routes=request["routes"],
+            curves=request["curves"],
+            own_disturbances=request["own_disturbances"] | objects.get("disturb", {}),
             apply=objects.get("apply", settings["apply"]),
             max_steps=settings["max_steps"],
             sample=request["sample"],

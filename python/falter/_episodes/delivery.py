@@ -1,10 +1,13 @@
 """Gets a scenario's values into an environment."""
 
 import copy
-from collections.abc import Mapping, MutableMapping
+import difflib
+from collections.abc import Mapping, MutableMapping, Sequence
 from typing import Any
 
 import numpy as np
+
+from falter.errors import InputError
 
 
 def routed(scenario: Mapping[str, Any], routes: Mapping[str, str], via: str) -> dict[str, Any]:
@@ -48,6 +51,23 @@ def set_attributes(env: Any, values: Mapping[str, Any]) -> None:
             setattr(owner, last, np.asarray(value, old.dtype if old.dtype.kind == "f" else None))
         else:
             setattr(owner, last, value)
+
+
+def at_start(scenario: Mapping[str, Any], curves: Sequence[str]) -> dict[str, Any]:
+    """The scenario as `reset` gets it, with each curve at its first point."""
+    return {**scenario, **{name: scenario[name][0] for name in curves}}
+
+
+def require_attribute(env: Any, name: str) -> None:
+    """Refuses a curve that the environment would never read."""
+    first = name.partition(".")[0]
+    if not any(hasattr(layer, first) for layer in wrapper_layers(env)):
+        near = difflib.get_close_matches(first, dir(wrapper_layers(env)[-1]), n=1)
+        hint = f"did you mean `{near[0]}`?" if near else 'use via = "function" and `apply`'
+        raise InputError(
+            f"the curve `{name}` is set as an attribute at each step, and the environment has no "
+            f"such attribute; {hint}"
+        )
 
 
 def set_state(env: Any, values: Mapping[str, Any], observation: Any) -> Any:

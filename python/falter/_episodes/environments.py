@@ -39,6 +39,7 @@ class PythonEnvironment:
 
     def __init__(self, setup: Setup, arguments: dict[str, Any], may_copy: bool) -> None:
         self._routes = setup.routes
+        self._curves = setup.curves
         self.arguments = arguments
         self._apply = resolve(setup.apply) if isinstance(setup.apply, str) else setup.apply
         if "function" in self._routes.values() and self._apply is None:
@@ -70,7 +71,7 @@ class PythonEnvironment:
 
     def reset(self, trial: Trial) -> tuple[Any, dict[str, Any]]:
         env = self.env
-        scenario = trial["scenario"]
+        scenario = delivery.at_start(trial["scenario"], self._curves)
         keywords: dict[str, Any] = {}
         delivery.set_attributes(env, delivery.routed(scenario, self._routes, "attribute"))
         if self._apply is not None:

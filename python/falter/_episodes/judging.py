@@ -33,7 +33,7 @@ def apply_functions(setup: Setup, episode: Episode, reply: Reply) -> None:
         try:
             kind = setup.kind(episode)
             parts = kind if isinstance(kind, tuple | list) else [kind]
-            reply["kind"] = ", ".join(map(str, parts))
+            reply["kind"] = reply["own_kind"] = ", ".join(map(str, parts))
         except Exception as error:
             # Rust may yet find that the episode passed, and then it needs no kind.
             reply["kind_error"] = describe_error(error)

@@ -29,6 +29,12 @@ class NativeEnvironment:
             boxes[None] if None in boxes else gymnasium.spaces.Dict(list(boxes.items()))
         )
         self.action_space = spaces.action_space_of(interface["action"])
+        # It supplies its own state as signals.
+        self.falter_source = self
+        self.signal_names = _native.Simulation.state_names(name)
+
+    def signal(self, name: str) -> float:
+        return self.simulation.state()[self.signal_names.index(name)]
 
     def _observe(self) -> Any:
         flat = np.array(self.simulation.observe(), self._dtype)

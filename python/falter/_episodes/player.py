@@ -9,13 +9,16 @@ from falter._agents.native import NativeAgent
 from falter._agents.onnx import OnnxRuntimeAgent
 from falter._agents.python import PythonAgent
 from falter._episodes import delivery
+from falter._episodes.disturbing import DisturbedEpisode, Disturber
 from falter._episodes.environments import Environment, PythonEnvironment, stated_version
 from falter._episodes.hooks import DigestHook, KeepStepsHook, StepHook, TraceHook
 from falter._episodes.judging import apply_functions, describe_ending
 from falter._episodes.loop import play_to_end
 from falter._episodes.native import NativeEnvironment
+from falter._episodes.offer import offer_of
 from falter._episodes.setup import Setup, Trial
 from falter._support import spaces
+from falter._support.conversion import to_plain
 from falter._support.seeding import seed_globals
 from falter._support.tracebacks import as_broken_error, describe_error
 from falter._workers.protocol import Method, Reply
@@ -42,6 +45,8 @@ class Player:
                 self._action_space = getattr(env, "action_space", None)
             with as_broken_error("the agent could not be made"):
                 self._make_agent()
+            with as_broken_error("a disturbance could not be made"):
+                self._disturber = Disturber(setup)
         except Exception:
             self.close()
             raise
@@ -85,12 +90,17 @@ class Player:
         facts["midpoints"] = spaces.signals(spaces.middle(self._observation_space))
         facts["version"] = environment.version()
         facts["revision"] = stated_version(environment.env)
+        if self._setup.agent_form == "none":
+            with as_broken_error("the environment could not list its disturbances"):
+                facts["offer"] = to_plain(offer_of(environment), "the environment's disturbances")
         return facts
 
     def _environment_for(self, trial: Trial) -> Environment:
         setup = self._setup
         routes = {} if setup.is_native else setup.routes
-        arguments = delivery.routed(trial["scenario"], routes, "constructor")
+        arguments = delivery.routed(
+            delivery.at_start(trial["scenario"], setup.curves), routes, "constructor"
+        )
         if (
             self._environment is None
             or self._environment.arguments != arguments
@@ -129,6 +139,19 @@ class Player:
 
     def _play(self, method: Method, trial: Trial, episode: Episode) -> Reply:
         environment = self._environment_for(trial)
+        if not trial.get("plan"):
+            return self._play_in(environment, None, method, trial, episode)
+        with self._disturber.episode(environment, trial) as disturbed:
+            return self._play_in(environment, disturbed, method, trial, episode)
+
+    def _play_in(
+        self,
+        environment: Environment,
+        disturbed: DisturbedEpisode | None,
+        method: Method,
+        trial: Trial,
+        episode: Episode,
+    ) -> Reply:
         seed_globals(trial["reset_seed"])
         observation, info = environment.reset(trial)
         start = spaces.signals(observation)
@@ -142,6 +165,8 @@ class Player:
         tracer = None if self._setup.is_native else TraceHook(start)
         digester = DigestHook() if method == "check" else None
         hooks = [*self._hooks_for(trial, episode), *filter(None, (tracer, digester))]
+        if disturbed is not None:
+            hooks += disturbed.hooks()
         observation, info = play_to_end(environment, self._agent, hooks, episode, observation, info)
 
         if isinstance(environment, NativeEnvironment):
@@ -156,5 +181,8 @@ class Player:
             reply["trajectory"] = tracer.trace.finish()
         reply["digest"] = digester.digest() if digester else 0
         reply["notes"] = {name: value for hook in hooks for name, value in hook.notes().items()}
+        if disturbed is not None:
+            reply["notes"] |= disturbed.playthrough.notes()
+            reply["signals"] = disturbed.playthrough.signals()
         apply_functions(self._setup, episode, reply)
         return reply

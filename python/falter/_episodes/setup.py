@@ -15,6 +15,7 @@ class Trial(TypedDict):
     reset_seed: int
     seed: int  # the agent's
     fresh: bool  # whether to make the environment anew
+    plan: bytes  # the disturbances, signals and rules, packed; empty for a test with none
 
 
 @dataclass
@@ -25,12 +26,15 @@ class Setup:
     is_native: bool
     constructor: dict[str, Any]
     routes: dict[str, str]  # each field's `via`
+    curves: list[str]  # those of the fields that vary in time
+    own_disturbances: dict[str, Any]  # the user's, each as an object or as the name of one
     apply: Callable[[Any, dict[str, Any]], None] | str | None
     max_steps: int | None
     sample: Trial  # a valid scenario to make the first environment with
 
     agent: Any  # a name, an object, or an ONNX file's path and content
-    agent_form: Literal["native", "graph", "python"]
+    # With "none", the workers only say what the environment has to disturb and to watch.
+    agent_form: Literal["native", "graph", "python", "none"]
     stochastic: bool
 
     user_judges: bool  # whether the user's rule replaces a native environment's own

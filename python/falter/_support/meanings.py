@@ -8,6 +8,9 @@ MEANINGS = {
     "constraints": "Formulas or functions of a scenario. Each must hold for it to be run.",
     "constructor": "Fixed arguments for the function that makes the environment.",
     "apply": "Called as `apply(env, scenario)` before each reset.",
+    "disturb": 'The disturbances: "all", a list of names, or a `[disturb]` table.',
+    "signals": "Formulas to compute at each step, by name.",
+    "rules": "Bounds on the signals over a whole episode, by name, as under `[rules]`.",
     "failure": "A function that says whether an `Episode` failed, or a `[failure]` table.",
     "margin": "How far an episode was from failing, as a function or a formula.",
     "kind": "What tells one kind of failure from another, as a function or formulas.",
@@ -120,5 +123,7 @@ MEANINGS = {
     "mean": "The mean of a normal distribution.",
     "sd": "Its standard deviation.",
     "decimals": "Values are rounded to this many decimal places.",
+    "nominal_share": "The share of random scenarios in which it is exactly nominal.",
+    "curve": "Makes it vary in time: a number of evenly spread points, or the step of each.",
     "via": "How the value reaches the environment; as an option of `reset` by default.",
 }

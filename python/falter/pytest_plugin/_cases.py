@@ -17,10 +17,13 @@ from falter._support.keywords import implemented_by
 from falter.api import (
     Apply,
     Constraints,
+    Disturb,
     Failure,
     File,
     Kind,
     Margin,
+    Rules,
+    Signals,
     Space,
 )
 from falter.errors import FalterError
@@ -47,6 +50,9 @@ def suite_tests(
     constraints: Constraints | None = None,
     constructor: Mapping[str, Any] | None = None,
     apply: Apply | None = None,
+    disturb: Disturb | None = None,
+    signals: Signals | None = None,
+    rules: Rules | None = None,
     failure: Failure | None = None,
     margin: Margin | None = None,
     kind: Kind | None = None,

@@ -6,7 +6,9 @@ mod findings;
 pub use findings::Comparison;
 
 use crate::command::Command;
-use crate::engine::{Concluded, Destination, Engine, Method, Pace, Recording, Setup, StoredSpec};
+use crate::engine::{
+    Concluded, Destination, Engine, Method, Need, Pace, Recording, Setup, StoredSpec,
+};
 use crate::findings::{Answer, RunSummary};
 use crate::session::Context;
 use crate::spec::{
@@ -222,6 +224,10 @@ fn compare(options: &Options, context: &Context) -> Result<Concluded<Comparison>
     if engine.testbed.identity.has_one_agent_twice() {
         context.warn(Warning::new("same-agent", "--agent and --against are the same agent"));
     }
+    // A comparison stores whole pairs only, so nominal episodes are paid for but not kept.
+    let budget = options.budget.budget.unwrap_or(u64::MAX);
+    engine.measure_nominal(Need::Rule, budget)?;
+    let pairs = pairs.min(budget.saturating_sub(engine.nominal_episodes()) / 2).max(1);
     let regressions = method.start(&engine.setup.inputs(search), seed)?;
     let mut paired = if given.is_empty() {
         let share = options.share.search_share.unwrap_or(SEARCH_SHARE);

@@ -4,7 +4,7 @@ use super::design::{Design, Methods, StudyName};
 use super::hunts::Hunts;
 use super::page::Study;
 use super::published::Stages;
-use crate::engine::{Destination, Engine, Method, Setup, Spread};
+use crate::engine::{Destination, Engine, Method, Need, Setup, Spread};
 use crate::session::Context;
 use crate::spec::{Budget, Machine, Out, Search, Seed, Test, check_count};
 use falter_core::{Result, Warning, refuse, text};
@@ -48,7 +48,9 @@ impl Contestants<'_> {
         }
         self.warn_of_unused(&methods, context);
 
-        let Engine { setup, testbed, .. } = Engine::new(test, &machine.workers, setup, context)?;
+        let mut engine = Engine::new(test, &machine.workers, setup, context)?;
+        engine.measure_nominal(Need::Rule, u64::MAX)?;
+        let Engine { setup, testbed, .. } = engine;
         let mut identity = testbed.identity;
         setup.identify_history(&mut identity);
         identity.add_surrogates(search.surrogate.surrogate.iter().chain(&self.methods.surrogates));

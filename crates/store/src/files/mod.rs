@@ -88,6 +88,24 @@ fn entry<'a>(row: &'a Row, name: &str) -> Option<&'a Value> {
     text::lookup(row, name).filter(|value| !value.is_null() && *value != "")
 }
 
+/// Disturbances take the place of the seed as a scenario's fields, unless all are held fixed. So a
+/// line may have its seed inside its scenario or beside it, whichever this space expects.
+fn share_seed(row: &mut Row, space: &Space) {
+    let beside = entry(row, "seed").cloned();
+    let Some(Value::Object(scenario)) =
+        row.get_mut("scenario").filter(|_| space.has_disturbances())
+    else {
+        return;
+    };
+    if space.field_names().contains(&"seed") {
+        if let Some(seed) = beside.filter(|_| space.is_only_a_seed()) {
+            scenario.entry("seed").or_insert(seed);
+        }
+    } else if let Some(inside) = scenario.shift_remove("seed") {
+        row.insert("seed".into(), beside.unwrap_or(inside));
+    }
+}
+
 fn read(
     path: &Path,
     space: &Space,
@@ -95,8 +113,9 @@ fn read(
     mut take: impl FnMut(Scenario, &Row) -> Result<()>,
 ) -> Result<()> {
     let (mut rows, mut ignored, fields) = (0, BTreeSet::new(), space.field_names());
-    let mut parse = |row: Row| {
+    let mut parse = |mut row: Row| {
         rows += 1;
+        share_seed(&mut row, space);
         let scenario = match entry(&row, "scenario") {
             Some(Value::Object(entries)) if entries.is_empty() && space.is_only_a_seed() => {
                 space.parse(&json!({ fields[0]: entry(&row, "seed") }))?
