@@ -3,7 +3,7 @@
 use crate::engine::StoredSpec;
 use crate::findings::{Answer, Plain, RunSummary};
 use crate::session::{Config, Context, Entry, Invocation, Session};
-use crate::spec::{Catalogue, Json, Layer, Parts, Setting, Spec, Table};
+use crate::spec::{Catalogue, Json, Layer, Parts, Setting, Spec, Table, implied_by_deploy};
 use falter_core::{Result, Warning};
 use falter_report::Document;
 use falter_store::Reader;
@@ -112,12 +112,14 @@ fn invoke<C: Command>(invocation: Invocation, session: &Session) -> Result<Answe
     let mut spec = Spec {
         taken: taken.clone(),
         assumed: Table::new(),
+        implied: Table::new(),
         stored: invocation.resumed.clone().or(stored.as_ref().map(StoredSpec::layer)),
         file,
         given,
     };
     let of_its_hunt = if stored.is_some() { spec.drop_effort_of_file() } else { None };
     spec.assumed = C::assumed(&spec.stated());
+    spec.implied = implied_by_deploy(&spec.merged(), spec.stored.is_some())?;
     session.prints_json.set(session.prints_json.get() || Json::take(&spec.merged())?.json);
     let options = spec.parts::<C::Options>()?;
 

@@ -6,6 +6,8 @@ use falter_agent::Loaded;
 use falter_core::{Error, Judge, PastEpisode, Result, Runner, Space, Strategy, Warning};
 use falter_disturb::Offer;
 use falter_oracle::Trainers;
+use falter_robot::diagnose::{Bench, PolicyFacts};
+use falter_robot::{RobotTable, Scene};
 use falter_search::fitting::Dataset;
 use falter_search::surrogate::Classifier;
 use falter_sim::Environment;
@@ -36,6 +38,13 @@ pub struct Connection {
     pub environment_version: String,
     /// What the environment itself states as its version.
     pub environment_revision: Option<String>,
+}
+
+/// A robot's scene, compiled in this process.
+pub struct OpenRobot {
+    pub scene: Scene,
+    pub policy: PolicyFacts,
+    pub bench: Box<dyn Bench>,
 }
 
 /// What every strategy in a hunt or a study is given.
@@ -97,6 +106,16 @@ pub trait Host {
     /// Makes the test's Python environment once, with no agent, and says what it has to disturb.
     fn offer(&self, test: &Test, _workers: &Workers, _own_space: &Space) -> Result<Offer> {
         Err(needs_python(&format!("`{}`", test.env.name()?)))
+    }
+
+    /// Compiles a scene. Without an agent, its bench cannot play.
+    fn open_robot(
+        &self,
+        scene: &Path,
+        _table: &RobotTable,
+        _agent: Option<&AgentSettings>,
+    ) -> Result<OpenRobot> {
+        Err(needs_python(&format!("`{}{}`", falter_robot::PREFIX, scene.display())))
     }
 
     /// Describes an agent that only Python can run, with its `actions` on the observations.

@@ -11,6 +11,7 @@ from falter.episode import Episode
 from falter.errors import BrokenError, FalterError, InputError
 from falter.fields import Angle, Choice, Field, Integer, Real, Seed, Subset, Vector
 from falter.findings import (
+    Diagnosis,
     Explanation,
     Findings,
     Replay,
@@ -22,6 +23,7 @@ from falter.findings import (
 )
 from falter.research import fit_surrogate, study, tune_surrogate
 from falter.result import ComparisonResult, CoverageResult, Record, Result, RiskResult
+from falter.robots import diagnose
 from falter.strategies import Search
 from falter.triage import compare, explain, mark_avoidable, replay, risk, save_suite, shrink
 
@@ -36,6 +38,7 @@ __all__ = [
     "Choice",
     "ComparisonResult",
     "CoverageResult",
+    "Diagnosis",
     "Disturbance",
     "Episode",
     "Explanation",
@@ -65,6 +68,7 @@ __all__ = [
     "check_trainer",
     "compare",
     "declare",
+    "diagnose",
     "explain",
     "fit_surrogate",
     "hunt",

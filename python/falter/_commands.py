@@ -5,6 +5,7 @@ from typing import Any
 
 from falter import _native
 from falter.findings import (
+    Diagnosis,
     Explanation,
     Findings,
     Replay,
@@ -55,6 +56,10 @@ def mark_avoidable(arguments: Arguments) -> Result:
 
 def explain(arguments: Arguments) -> Explanation:
     return Explanation.of_command("explain", _starting_from("run", arguments))
+
+
+def diagnose(arguments: Arguments) -> Diagnosis:
+    return Diagnosis.of_command("diagnose", arguments)
 
 
 def save_suite(arguments: Arguments) -> SavedSuite:

@@ -41,6 +41,8 @@ class Options(TypedDict, total=False):
     space: Space
     constraints: Constraints
     constructor: Mapping[str, Any]
+    robot: Mapping[str, Any]
+    deploy: File
     apply: Apply
     disturb: Disturb
     signals: Signals
@@ -80,6 +82,8 @@ def hunt(
     space: Space | None = None,
     constraints: Constraints | None = None,
     constructor: Mapping[str, Any] | None = None,
+    robot: Mapping[str, Any] | None = None,
+    deploy: File | None = None,
     apply: Apply | None = None,
     disturb: Disturb | None = None,
     signals: Signals | None = None,
@@ -129,6 +133,8 @@ def run(
     space: Space | None = None,
     constraints: Constraints | None = None,
     constructor: Mapping[str, Any] | None = None,
+    robot: Mapping[str, Any] | None = None,
+    deploy: File | None = None,
     apply: Apply | None = None,
     disturb: Disturb | None = None,
     signals: Signals | None = None,
@@ -180,6 +186,8 @@ def measure_coverage(
     space: Space | None = None,
     constraints: Constraints | None = None,
     constructor: Mapping[str, Any] | None = None,
+    robot: Mapping[str, Any] | None = None,
+    deploy: File | None = None,
     apply: Apply | None = None,
     disturb: Disturb | None = None,
     signals: Signals | None = None,

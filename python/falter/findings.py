@@ -66,6 +66,20 @@ class Explanation(Findings):
         return dict(self["base_rate"])
 
 
+class Diagnosis(Findings):
+    """What `diagnose` returns."""
+
+    @property
+    def walks(self) -> bool:
+        """Whether the robot walks as declared."""
+        return bool(self["walks"])
+
+    @property
+    def fixes(self) -> list[dict[str, Any]]:
+        """The changes with which it walks, best first. Each has a `key`, and `robot` entries."""
+        return list(self["fixes"])
+
+
 class SavedSuite(Findings):
     """What `save_suite` returns."""
 

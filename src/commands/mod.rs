@@ -5,6 +5,7 @@ pub mod compare;
 mod completions;
 pub mod coverage;
 mod demo;
+mod diagnose;
 mod explain;
 mod export;
 mod hunt;
@@ -42,6 +43,7 @@ pub static ALL: &[Entry] = &[
     entry::<check_trainer::CheckTrainer>(),
     entry::<report::Report>(),
     entry::<export::Export>(),
+    entry::<diagnose::Diagnose>(),
     entry::<inspect::Inspect>(),
     entry::<completions::Completions>(),
     entry::<init::Init>(),

@@ -52,7 +52,8 @@ impl Command for ResumeFolder {
             idle.extend(Workers::settings());
         } else if !begun.path.join(falter_store::FILE_NAME).exists() {
             let is_fixed = |setting: &&Setting| {
-                setting.role == Role::Fixed && setting.path_use == PathUse::Never
+                setting.role == Role::Fixed
+                    && matches!(setting.path_use, PathUse::Never | PathUse::AfterPrefix)
             };
             idle.extend(settings.iter().filter(is_fixed).cloned());
         }

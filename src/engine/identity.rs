@@ -168,11 +168,17 @@ pub fn setting_differences<'a>(
         match setting.path_use {
             PathUse::Never => before != now,
             PathUse::WhereItExists => names_in(before) != names_in(now),
+            PathUse::AfterPrefix => before != now && !(is_scene(before) && is_scene(now)),
             PathUse::Always | PathUse::UnlessPrefixed => false,
         }
     };
     let fixed = settings.iter().filter(|setting| setting.role == Role::Fixed);
     fixed.filter(differs).map(|setting| setting.key.as_str()).collect()
+}
+
+/// A scene is compared by the hash of its files, which is its environment's revision.
+fn is_scene(env: Option<&Value>) -> bool {
+    env.and_then(Value::as_str).and_then(crate::spec::scene_of).is_some()
 }
 
 /// The names of surrogates, with `None` for each that is a file.

@@ -110,6 +110,7 @@ impl Engine<'_> {
                 nominal.explanation = Some(baseline.explanation);
                 trouble = baseline.trouble;
             }
+            trouble = trouble.or_else(|| lagging(&episodes));
             resolved.nominal = Some(nominal);
         }
 
@@ -186,6 +187,15 @@ impl Engine<'_> {
             rollout.notes.insert(NOMINAL_NOTE.into(), true.into());
         }
     }
+}
+
+/// A robot that marks time seldom falls, and must not pass for a safe one.
+fn lagging(episodes: &[NominalEpisode]) -> Option<String> {
+    let lags = |episode: &NominalEpisode| {
+        let info = &episode.rollout.info;
+        info.get("walks").is_some_and(|walks| walks == false) && !episode.rollout.failed()
+    };
+    episodes.iter().all(lags).then(|| "it covers under half of the commanded distance".into())
 }
 
 fn conditions(rule: &FailureRule) -> Table {

@@ -49,6 +49,10 @@ pub fn load_agent(agent: &AgentSettings, edition: Edition) -> Result<Option<(Loa
 impl Testbed {
     pub fn new(test: &Test, workers: &Workers, setup: &Setup, context: &Context) -> Result<Self> {
         let native = test.env.native()?;
+        match test.env.robot()? {
+            Some(_) => context.warn_unused(|key| key == "constructor", "for a robot"),
+            None => context.warn_unused(|key| key == "robot", "outside a `mujoco:` environment"),
+        }
         if native.is_some() {
             check_native(test, context)?;
         }
@@ -173,6 +177,9 @@ fn describe_hosted(name: &str, connection: &Connection) -> Value {
     let mut environment = json!({"name": name, "version": connection.environment_version});
     if let Some(revision) = &connection.environment_revision {
         environment["revision"] = revision.as_str().into();
+    }
+    if let Some(robot) = connection.runner.robot() {
+        environment["robot"] = robot;
     }
     environment
 }

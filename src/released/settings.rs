@@ -31,8 +31,14 @@ pub trait Group: Serialize + DeserializeOwned + Default {
         );
         let table = Catalogue([&taken.0[..], &known.0].concat()).read_file(&path)?;
         let file = Some(Layer { path, table });
-        let spec =
-            Spec { taken, assumed: Table::new(), stored: None, file, given: spec::stated(&self)? };
+        let spec = Spec {
+            taken,
+            assumed: Table::new(),
+            implied: Table::new(),
+            stored: None,
+            file,
+            given: spec::stated(&self)?,
+        };
         spec.imports().iter().for_each(|notice| host.say(notice));
         text::from_table(&spec.merged().into())
     }

@@ -1,6 +1,7 @@
 //! A list of settings, which reads users' tables and knows which values are paths.
 
 use super::part::{PathUse, Role, Setting, Table};
+use super::robot::scene_of;
 use super::test::{DEMO_AGENT, is_python_name};
 use crate::input::toml_file;
 use falter_core::{Result, refuse, text};
@@ -53,7 +54,7 @@ impl Catalogue {
         for (key, value) in table {
             let path_use = self.find(key).map_or(PathUse::Never, |setting| setting.path_use);
             let is_path = |name: &&str| match path_use {
-                PathUse::Never => false,
+                PathUse::Never | PathUse::AfterPrefix => false,
                 PathUse::Always => true,
                 PathUse::UnlessPrefixed => !is_python_name(name) && *name != DEMO_AGENT,
                 PathUse::WhereItExists => {
@@ -67,6 +68,10 @@ impl Catalogue {
             for entry in entries {
                 if let Some(path) = entry.as_str().filter(is_path) {
                     *entry = moved(Path::new(path)).to_string_lossy().into();
+                } else if let (PathUse::AfterPrefix, Some(scene)) =
+                    (path_use, entry.as_str().and_then(scene_of))
+                {
+                    *entry = format!("{}{}", falter_robot::PREFIX, moved(scene).display()).into();
                 }
             }
         }

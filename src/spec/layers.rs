@@ -22,6 +22,8 @@ pub struct Spec {
     /// What the command assumes where no layer says otherwise.
     pub assumed: Table,
     pub stored: Option<Layer>,
+    /// What a deploy config stands for. It lies over what is stored, and under the file.
+    pub implied: Table,
     pub file: Option<Layer>,
     /// The flags, or the Python keywords.
     pub given: Table,
@@ -44,8 +46,10 @@ impl Spec {
     /// The taken settings of every layer, less those that are at their defaults.
     pub fn merged(&self) -> Table {
         let mut merged = self.assumed.clone();
-        for layer in self.layers() {
-            self.lay_over(&mut merged, &layer.table);
+        let [stored, file] =
+            [&self.stored, &self.file].map(|layer| layer.as_ref().map(|own| &own.table));
+        for table in [stored, Some(&self.implied), file].into_iter().flatten() {
+            self.lay_over(&mut merged, table);
         }
         self.lay_over(&mut merged, &self.given);
         merged.retain(|key, value| self.taken.find(key).is_some_and(|own| !own.is_default(value)));
@@ -100,6 +104,8 @@ impl Spec {
             // A disturbance of the user's own names its code within its entry.
             let entries = value.as_object().into_iter().flat_map(|table| table.values());
             let used = entries.filter_map(|entry| entry.get("use"));
+            let terms = value["observation"].as_array().into_iter().flatten();
+            let used = used.chain(terms.map(|term| term.get("term").unwrap_or(term)));
             for name in values.iter().chain(used).filter_map(Value::as_str).filter(is_code) {
                 let path = layer.path.display();
                 notices.push(format!("Importing {name}, which {path} names as `{key}`."));

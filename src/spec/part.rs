@@ -80,6 +80,8 @@ pub enum PathUse {
     UnlessPrefixed,
     /// Where there is such a file, and no model has that name. It is text with `value_hint = AnyPath`.
     WhereItExists,
+    /// After the prefix `mujoco:`, and not otherwise. It is text with `value_hint = Url`.
+    AfterPrefix,
 }
 
 /// One field of a part.
@@ -191,6 +193,7 @@ fn path_use(flag: &Arg) -> PathUse {
         _ if flag.get_value_parser().type_id() == TypeId::of::<PathBuf>() => PathUse::Always,
         ValueHint::FilePath => PathUse::UnlessPrefixed,
         ValueHint::AnyPath => PathUse::WhereItExists,
+        ValueHint::Url => PathUse::AfterPrefix,
         _ => PathUse::Never,
     }
 }

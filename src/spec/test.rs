@@ -4,12 +4,14 @@ use super::edition::Edition;
 use super::limits::{MAX_COUNT, check_count, check_seconds};
 use super::part::{Part, Role, Table, parts};
 use super::resolved::Resolved;
+use super::robot::{self, DeployConfig, scene_of};
 use clap::{Args, ValueHint};
 use falter_core::{Error, FailureRule, Judge, Result, Space, refuse, text};
 use falter_disturb::Request;
+use falter_robot::RobotTable;
 use falter_sim::{Environment, registry};
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The name of the agent that is built into falter.
 pub const DEMO_AGENT: &str = "builtin:demo";
@@ -31,18 +33,23 @@ parts! {
         pub episode: EpisodeSettings,
         #[serde(flatten)]
         pub timeout: Timeout,
+        #[serde(skip)]
+        pub deploy: DeployConfig,
     }
 }
 
 #[derive(Args, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct EnvSettings {
-    /// A native environment's name, gym:ID, gym:module:ID or py:module:factory
-    #[arg(long)]
+    /// A native environment's name, gym:ID, gym:module:ID, py:module:factory or mujoco:SCENE
+    #[arg(long, value_hint = ValueHint::Url)]
     pub env: Option<String>,
     /// What varies between episodes
     #[arg(skip)]
     pub space: Table,
+    /// How a policy is wired to the scene of a `mujoco:` environment
+    #[arg(skip)]
+    pub robot: Table,
     /// Formulas that every scenario must meet
     #[arg(skip)]
     pub constraints: Vec<String>,
@@ -56,6 +63,7 @@ pub struct EnvSettings {
 
 impl Part for EnvSettings {
     fn check(&self) -> Result<()> {
+        robot::read_table(&self.robot)?;
         let declares_a_space = !self.space.is_empty() || !self.constraints.is_empty();
         if self.env.is_some() && declares_a_space {
             // Constraints may name disturbances, which are known only once they are resolved.
@@ -79,18 +87,31 @@ impl EnvSettings {
     pub fn native(&self) -> Result<Option<&'static Environment>> {
         let name = self.name()?;
         let native = registry::find(name);
-        if native.is_some() || is_python_name(name) {
+        if native.is_some() || is_python_name(name) || scene_of(name).is_some() {
             return Ok(native);
         }
         if name.contains("-v") {
             refuse!("unknown environment `{name}`; did you mean `gym:{name}`?");
         }
-        let known = [registry::names(), vec!["gym:ID", "py:module:factory"]].concat();
+        if name.ends_with(".xml") {
+            refuse!("unknown environment `{name}`; did you mean `mujoco:{name}`?");
+        }
+        let known =
+            [registry::names(), vec!["gym:ID", "py:module:factory", "mujoco:SCENE"]].concat();
         refuse!("{}", text::unknown("environment", name, &known))
+    }
+
+    /// The scene and the `[robot]` table of a `mujoco:` environment.
+    pub fn robot(&self) -> Result<Option<(&Path, RobotTable)>> {
+        let Some(scene) = self.env.as_deref().and_then(scene_of) else { return Ok(None) };
+        Ok(Some((scene, robot::read_table(&self.robot)?)))
     }
 
     /// The space before any disturbance or constraint is added.
     pub fn own_space(&self) -> Result<Space> {
+        if scene_of(self.name()?).is_some() {
+            return Space::declared(&robot::command_fields(&self.space)?);
+        }
         let Some(native) = self.native()? else { return Space::declared(&self.space) };
         let space = (native.space)().adjusted(&self.space)?;
         native.check(&space)?;

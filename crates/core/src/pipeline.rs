@@ -24,6 +24,11 @@ pub trait Runner {
         refuse!("this environment cannot screen seeds")
     }
 
+    /// What the report needs to draw the environment, if that is a robot.
+    fn robot(&self) -> Option<serde_json::Value> {
+        None
+    }
+
     /// A SHA-256 for each part of the test that is code, by that part's name.
     fn digests(&self) -> BTreeMap<String, String> {
         BTreeMap::new()

@@ -6,7 +6,9 @@ use crate::runner::{PythonRunner, trial_for_python};
 use falter::Connection;
 use falter_agent::{Loaded, Options, Policy};
 use falter_core::space::{Domain, Field, Role};
-use falter_core::{Interface, Judge, Purpose, Result, Rng, Space, Stream, Trial, Warning, refuse};
+use falter_core::{
+    Error, Interface, Judge, Purpose, Result, Rng, Space, Stream, Trial, Warning, refuse,
+};
 use falter_disturb::{Offer, Request};
 use pyo3::prelude::*;
 use serde::Deserialize;
@@ -38,6 +40,8 @@ pub struct Probe {
     version: String,
     revision: Option<String>,
     midpoints: Vec<f64>,
+    /// What the report needs to draw a robot.
+    robot: Option<Value>,
     /// The environment's spaces, unless one of them is `unsupported` by agent files.
     interface: Option<Interface>,
     unsupported: String,
@@ -66,13 +70,21 @@ pub fn connect(host: &Py<PyAny>, test: Test, warnings: &mut Vec<Warning>) -> Res
         judge: test.judge,
         record_passes: test.record_passes,
         policy: None,
+        robot: None,
         plan: Vec::new(),
     };
     let probe = Probe::of(&runner.pool, warnings)?;
     runner.width = probe.workers;
+    runner.robot.clone_from(&probe.robot);
     runner.judge.midpoints = probe.midpoints.clone();
     if let Some(agent) = test.agent {
         let (binding, policy) = bind(&agent, &probe, &test.agent_options, warnings)
+            .map_err(|cause| match probe.robot {
+                Some(_) => {
+                    Error::input(format!("{cause}. `falter diagnose` looks for the mistake"))
+                }
+                None => cause,
+            })
             .map_err(|cause| cause.at(test.agent_name))?;
         runner.bind(&binding)?;
         runner.policy = policy;

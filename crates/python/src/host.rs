@@ -6,10 +6,11 @@ use crate::errors::in_python;
 use crate::extensions::{PythonClassifier, PythonStrategyMaker};
 use crate::trainers::PythonTrainers;
 use falter::trainer::CheckSettings;
-use falter::{AgentSettings, Connection, Edition, Host, Hosted, StrategyMaker, Workers};
+use falter::{AgentSettings, Connection, Edition, Host, Hosted, OpenRobot, StrategyMaker, Workers};
 use falter_core::{Result, Space, Warning};
 use falter_disturb::Offer;
 use falter_oracle::Trainers;
+use falter_robot::RobotTable;
 use falter_search::surrogate::Classifier;
 use pyo3::prelude::*;
 use serde_json::{Value, json};
@@ -26,6 +27,9 @@ impl PythonHost {
 
 fn settings_for_workers(test: &falter::Test, workers: &Workers) -> Value {
     let mut settings = json!(test);
+    if let Ok(Some((_, table))) = test.env.robot() {
+        settings["robot"] = table.entries().into();
+    }
     settings["workers"] = json!(workers.workers);
     settings["ray"] = json!(workers.ray);
     settings
@@ -92,6 +96,15 @@ impl Host for PythonHost {
             record_passes: false,
         };
         offer(&self.0, &test)
+    }
+
+    fn open_robot(
+        &self,
+        scene: &std::path::Path,
+        table: &RobotTable,
+        agent: Option<&AgentSettings>,
+    ) -> Result<OpenRobot> {
+        crate::robots::open(&self.0, scene, table, agent)
     }
 
     fn add_module_folder(&self, folder: Option<&std::path::Path>) {

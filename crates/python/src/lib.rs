@@ -12,6 +12,7 @@ mod extensions;
 mod host;
 mod oracle;
 mod reply;
+mod robots;
 mod runner;
 mod statistics;
 mod trainers;
@@ -35,6 +36,8 @@ mod native {
     use crate::extensions::SearchContext;
     #[pymodule_export]
     use crate::oracle::{OracleSimulation, OracleTask};
+    #[pymodule_export]
+    use crate::robots::{Controller, Wiring, scene_digest};
     #[pymodule_export]
     use crate::statistics::statistic;
     #[pymodule_export]

@@ -21,6 +21,7 @@ pub struct PythonRunner {
     pub record_passes: bool,
     /// The agent, where it runs natively.
     pub policy: Option<Policy>,
+    pub robot: Option<Value>,
     /// The test's disturbances, signals and rules, packed. Empty where it has none.
     pub plan: Vec<u8>,
 }
@@ -85,6 +86,10 @@ impl PythonRunner {
 }
 
 impl Runner for PythonRunner {
+    fn robot(&self) -> Option<Value> {
+        self.robot.clone()
+    }
+
     fn run(&mut self, trials: &[Trial]) -> Result<Vec<Rollout>> {
         let replies = self.ask("play", trials.iter().map(|trial| (trial, false)))?;
         Ok(trials.iter().zip(replies).map(|(trial, reply)| self.judged(trial, reply)).collect())

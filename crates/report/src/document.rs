@@ -1,7 +1,7 @@
 //! A page of text, tables and plots.
 
 use crate::plot::Layout;
-use crate::{Plot, Table};
+use crate::{Figure, Plot, Table};
 use falter_core::Result;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
@@ -40,6 +40,8 @@ pub struct Panel<P = Plot> {
     pub text: String,
     /// A command that shows an example of it.
     pub command: Option<String>,
+    /// That example, for a robot.
+    pub playback: Option<Figure>,
     pub plots: Vec<P>,
 }
 
@@ -104,10 +106,11 @@ impl Document {
     }
 
     pub fn panels(&mut self, panels: impl IntoIterator<Item = Panel>) -> &mut Self {
-        let laid_out = |Panel { title, text, command, plots }: Panel| Panel {
+        let laid_out = |Panel { title, text, command, playback, plots }: Panel| Panel {
             title,
             text,
             command,
+            playback,
             plots: plots.iter().map(Plot::layout).collect(),
         };
         self.add(Block::Panels(panels.into_iter().map(laid_out).collect()))

@@ -1,5 +1,6 @@
 //! One episode as SVG paths: a simulator's drawing, or else its signals over time.
 
+use crate::robot::Poses;
 use falter_core::Trajectory;
 use falter_sim::{Drawing, Point, Role, Shape};
 use serde::Serialize;
@@ -21,6 +22,8 @@ pub struct Figure {
     labels: Vec<(f64, String)>,
     /// For playback: a step, a caption, and the data of each path of the class `end`, joined by `|`.
     frames: Vec<String>,
+    /// A robot, which is drawn above the rest.
+    poses: Option<Poses>,
 }
 
 /// Evenly spaced steps with their states, from the first to the last.
@@ -51,6 +54,7 @@ impl Figure {
     pub fn bytes(&self) -> usize {
         let paths: usize = self.paths.iter().map(|(_, data)| data.len() + 35).sum();
         paths
+            + self.poses.as_ref().map_or(0, Poses::bytes)
             + 50 * self.labels.len()
             + self.frames.iter().map(|frame| frame.len() + 1).sum::<usize>()
     }
@@ -91,7 +95,16 @@ impl Figure {
         figure
     }
 
+    pub(crate) fn with_poses(self, poses: Poses) -> Self {
+        Self { poses: Some(poses), ..self }
+    }
+
     pub fn of_signals(trajectory: &Trajectory) -> Self {
+        Self::of_named_signals(trajectory, &[])
+    }
+
+    /// A signal with no name goes by its number.
+    pub(crate) fn of_named_signals(trajectory: &Trajectory, names: &[String]) -> Self {
         let signals = trajectory.width().min(MAX_SIGNALS);
         let last = f64::from(trajectory.steps.last().map_or(1, |&step| step.max(1)));
         let mut figure = Self { height: STRIP * signals as f64, ..Self::default() };
@@ -106,9 +119,13 @@ impl Figure {
                 [across(step), middle - 0.75 * STRIP * height]
             };
             figure.trace("path line".into(), values().zip(&trajectory.steps).map(place), false);
-            figure
-                .labels
-                .push((middle + 7.0, format!("[{signal}] {} to {}", short(low), short(high))));
+            let range = format!("{} to {}", short(low), short(high));
+            match names.get(signal) {
+                Some(name) => {
+                    figure.labels.extend([(middle - 5.0, name.clone()), (middle + 19.0, range)])
+                }
+                None => figure.labels.push((middle + 7.0, format!("[{signal}] {range}"))),
+            }
         }
         let height = figure.height;
         let cursor = |step: u32| format!("M{:.0} 0V{height}", across(step));

@@ -1,5 +1,6 @@
 //! One card for each kind of failure, or for each of the lowest returns.
 
+use crate::Robot;
 use crate::figure::{Figure, short};
 use falter_core::{Result, Space, Verdict};
 use falter_sim::Environment;
@@ -84,6 +85,7 @@ impl Gallery {
         tally: &Tally,
         space: &Space,
         native: Option<&Environment>,
+        robot: Option<&Robot>,
     ) -> Result<Vec<Card>> {
         let count = |record: &Record| {
             record.rollout.kind.as_ref().and_then(|kind| tally.kinds.get(kind).copied())
@@ -101,6 +103,9 @@ impl Gallery {
                 {
                     let scenario = space.parse(scenario)?;
                     Some(Figure::of_drawings(trajectory, |states| (native.draw)(&scenario, states)))
+                }
+                (Some(trajectory), _) if robot.is_some() => {
+                    robot.and_then(|robot| robot.playback(trajectory))
                 }
                 (Some(trajectory), _) if trajectory.width() > 0 => {
                     Some(Figure::of_signals(trajectory))

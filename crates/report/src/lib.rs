@@ -9,14 +9,16 @@ mod kept;
 mod map;
 mod page;
 mod plot;
+mod robot;
 mod table;
 
 pub use document::{Cell, Document, Panel};
-pub use figure::{p_value, short};
+pub use figure::{Figure, p_value, short};
 pub use findings::{Findings, Footer};
 pub use junit::{Outcome, TestCase, junit};
 pub use kept::Kept;
 pub use plot::{Mark, Plot};
+pub use robot::{FloorFriction, Robot};
 pub use table::Table;
 
 use base64::prelude::{BASE64_STANDARD, Engine};

@@ -4,7 +4,7 @@ use crate::figure::short;
 use crate::gallery::{Card, Gallery, entries, shortened};
 use crate::map::Sample;
 use crate::plot::{Layout, Mark, Plot};
-use crate::{Document, PageOptions};
+use crate::{Document, FloorFriction, PageOptions, Robot};
 use falter_core::{Result, Space, Warning};
 use falter_sim::registry;
 use falter_store::{Reader, Tally};
@@ -41,6 +41,8 @@ pub struct Page {
     /// Whether the figures are drawings, and not signals.
     drawn: bool,
     cards: Vec<Card>,
+    /// The coefficient that the disturbance `friction` multiplies.
+    floor_friction: Option<String>,
 }
 
 /// Of a comparison, it shows the new agent's episodes.
@@ -92,7 +94,8 @@ pub fn gather(
         discovery: discovery(&discoveries, tally.episodes).layout(),
         map: sample.map(&columns).filter(|_| has_script).map(|map| json!(map).to_string()),
         drawn: native.is_some(),
-        cards: gallery.cards(&tally, &space, native)?,
+        cards: gallery.cards(&tally, &space, native, Robot::of(run, &space)?.as_ref())?,
+        floor_friction: FloorFriction::of(run, &space)?.map(|floor| floor.times(1.0)),
         first_error: tally.first_error,
         environment,
         avoidable,

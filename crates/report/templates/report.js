@@ -3,9 +3,20 @@
 
 const PLAY_SECONDS = 3;
 
+// A robot has more frames than its signals, so the slider counts the robot's, which are "step|path|path…".
+function showRobot(robot, place) {
+  const [step, ...paths] = robot.dataset.poses.split(";")[place].split("|");
+  robot.querySelectorAll("path").forEach((shape, number) => shape.setAttribute("d", paths[number]));
+  return Number(step);
+}
+
 // A frame is "step|caption|path|path…", with one path for each shape that moves.
 function show(card, place) {
-  const [step, caption, ...paths] = card.querySelector("svg").dataset.frames.split(";")[place].split("|");
+  const frames = card.querySelector("svg[data-frames]").dataset.frames.split(";");
+  const robot = card.querySelector(".robot");
+  const step = robot ? showRobot(robot, place) : parseInt(frames[place]);
+  const frame = robot ? (frames.findLast((frame) => parseInt(frame) <= step) ?? frames[0]) : frames[place];
+  const [, caption, ...paths] = frame.split("|");
   card.querySelectorAll("svg .end").forEach((shape, number) => shape.setAttribute("d", paths[number]));
   const slider = card.querySelector("input");
   slider.value = place;
@@ -28,7 +39,10 @@ function play(card) {
   if (slider.valueAsNumber === last) show(card, 0);
   card.querySelector("button").textContent = "Pause";
   const advance = () => (slider.valueAsNumber < last ? show(card, slider.valueAsNumber + 1) : pause(card));
-  timers.set(card, setInterval(advance, Math.min(200, (1000 * PLAY_SECONDS) / last)));
+  // A robot plays at its own speed.
+  const robot = card.querySelector(".robot")?.dataset;
+  const seconds = robot ? robot.seconds * parseInt(robot.poses.split(";")[last]) : PLAY_SECONDS;
+  timers.set(card, setInterval(advance, Math.min(200, (1000 * seconds) / last)));
 }
 
 document.addEventListener("click", ({ target }) => {

@@ -25,6 +25,7 @@ _TEST_PARTS = (
     "apply",
     "constraints",
     "constructor",
+    "robot",
     "disturb",
 )
 
@@ -100,6 +101,8 @@ def _take_objects(settings: dict[str, Any]) -> dict[str, Any]:
             settings["failure"] = {**settings.get("failure", {}), name: settings.pop(name)}
     if own := _take_disturbances(settings):
         objects["disturb"] = own
+    if functions := _take_terms(settings):
+        objects["robot"] = functions
     if "constructor" in settings:
         given = dict(settings["constructor"])
         settings["constructor"] = plain_entries(given)
@@ -124,6 +127,24 @@ def _take_disturbances(settings: dict[str, Any]) -> dict[str, Disturbance]:
         label = f"object:{name_of(disturbance)}"
         settings["disturb"][name] = {**disturbance.field.declaration, "use": label}
     return own
+
+
+def _take_terms(settings: dict[str, Any]) -> dict[str, Any]:
+    """Replaces each function among a robot's terms by a label, and returns them by it."""
+    functions: dict[str, Any] = {}
+
+    def labelled(term: Any) -> Any:
+        given = term.get("term") if isinstance(term, Mapping) else term
+        if not callable(given):
+            return term
+        label = f"py:object:{name_of(given)}:{len(functions) + 1}"
+        functions[label] = given
+        return {**term, "term": label} if isinstance(term, Mapping) else label
+
+    robot = settings.get("robot")
+    if isinstance(robot, Mapping) and isinstance(robot.get("observation"), list | tuple):
+        settings["robot"] = {**robot, "observation": [*map(labelled, robot["observation"])]}
+    return functions
 
 
 def _take_constraints(settings: dict[str, Any]) -> list[Any]:

@@ -70,6 +70,8 @@ class Host:
             env=objects.get("env", request["native"] or settings["env"]),
             is_native=request["native"] is not None,
             constructor=objects.get("constructor", settings["constructor"]),
+            robot=settings["robot"],
+            term_functions=objects.get("robot", {}),
             routes=request["routes"],
             curves=request["curves"],
             own_disturbances=request["own_disturbances"] | objects.get("disturb", {}),
@@ -84,6 +86,14 @@ class Host:
             margin=objects.get("margin"),
             kind=objects.get("kind"),
         )
+
+    def open_robot(self, scene: str, table: dict[str, Any], agent: dict[str, Any] | None) -> Any:
+        """A `Bench` for `falter diagnose`. `agent` holds the agent's settings."""
+        from falter._episodes.robots import open_bench
+
+        if agent is not None:
+            agent["agent"] = self._objects.get("agent", agent["agent"])
+        return open_bench(scene, table, self._objects.get("robot", {}), agent)
 
     def trainers(self, settings: dict[str, Any]) -> TrainerPool:
         """Starts the workers that hold a trainer."""

@@ -16,6 +16,7 @@ from falter._episodes.judging import apply_functions, describe_ending
 from falter._episodes.loop import play_to_end
 from falter._episodes.native import NativeEnvironment
 from falter._episodes.offer import offer_of
+from falter._episodes.robots import RobotEnvironment, is_scene
 from falter._episodes.setup import Setup, Trial
 from falter._support import spaces
 from falter._support.conversion import to_plain
@@ -88,6 +89,8 @@ class Player:
             getattr(environment.env, "spec", None), "max_episode_steps", None
         )
         facts["midpoints"] = spaces.signals(spaces.middle(self._observation_space))
+        if isinstance(environment, RobotEnvironment):
+            facts["robot"] = environment.drawing()
         facts["version"] = environment.version()
         facts["revision"] = stated_version(environment.env)
         if self._setup.agent_form == "none":
@@ -111,6 +114,8 @@ class Player:
             if setup.is_native:
                 dtype = np.float64 if setup.agent_form == "native" else np.float32
                 self._environment = NativeEnvironment(setup.env, dtype)
+            elif is_scene(setup.env):
+                self._environment = RobotEnvironment(setup)
             else:
                 self._environment = PythonEnvironment(setup, arguments, self._owns_objects)
         return self._environment
@@ -161,8 +166,8 @@ class Player:
             seed_globals(trial["seed"])
         self._agent.begin(trial["seed"])
 
-        # A native environment keeps its own trace.
-        tracer = None if self._setup.is_native else TraceHook(start)
+        # A native environment and a robot keep their own traces.
+        tracer = TraceHook(start) if isinstance(environment, PythonEnvironment) else None
         digester = DigestHook() if method == "check" else None
         hooks = [*self._hooks_for(trial, episode), *filter(None, (tracer, digester))]
         if disturbed is not None:
@@ -171,6 +176,9 @@ class Player:
 
         if isinstance(environment, NativeEnvironment):
             reply = environment.simulation.rollout(self._setup.user_judges)
+            episode.outcome = reply["outcome"]
+        elif isinstance(environment, RobotEnvironment):
+            reply = describe_ending(episode, observation, info) | environment.ending()
             episode.outcome = reply["outcome"]
         else:
             reply = describe_ending(episode, observation, info)

@@ -25,6 +25,8 @@ class Setup:
     env: Any  # a name, a factory or an instance
     is_native: bool
     constructor: dict[str, Any]
+    robot: dict[str, Any]  # the `[robot]` table of a `mujoco:` environment
+    term_functions: dict[str, Callable[..., Any]]  # its terms that were passed as objects
     routes: dict[str, str]  # each field's `via`
     curves: list[str]  # those of the fields that vary in time
     own_disturbances: dict[str, Any]  # the user's, each as an object or as the name of one

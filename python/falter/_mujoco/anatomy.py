@@ -1,5 +1,6 @@
 """What a model's parts are for: which body is the base, and what touches the floor."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import mujoco
@@ -20,6 +21,15 @@ class Base:
     body: int
     # The free joint, or the slides of a planar model, between it and the world.
     joints: list[int]
+
+
+@dataclass(frozen=True)
+class Footing:
+    """Two geoms that can touch, and the coefficient of sliding friction between them."""
+
+    foot: int
+    ground: int
+    friction: float
 
 
 def find_base(model: mujoco.MjModel) -> Base | None:
@@ -110,16 +120,19 @@ def _can_touch(model: mujoco.MjModel, geom: int) -> NDArray[np.bool_]:
     return np.asarray((one_way | other_way) != 0)
 
 
-def floor_friction(model: mujoco.MjModel, data: mujoco.MjData, base: Base) -> float | None:
-    """The coefficient of sliding friction between the ground and the robot's lowest geom."""
+def footings(model: mujoco.MjModel, data: mujoco.MjData, base: Base) -> Iterator[Footing]:
+    """Each geom of the robot with each fixed geom that it can touch: planes and low ones first."""
     moving = model.body_treeid[model.geom_bodyid] == model.body_treeid[base.body]
     fixed = model.body_weldid[model.geom_bodyid] == 0
-    grounds = sorted(np.flatnonzero(fixed), key=lambda geom: model.geom_type[geom])
-    for foot in sorted(np.flatnonzero(moving), key=lambda geom: data.geom_xpos[geom, 2]):
-        for ground in grounds:
+    feet = sorted(np.flatnonzero(moving), key=lambda geom: data.geom_xpos[geom, 2])
+    for ground in sorted(np.flatnonzero(fixed), key=lambda geom: model.geom_type[geom]):
+        for foot in feet:
             if (friction := _contact_friction(model, int(foot), int(ground))) is not None:
-                return friction
-    return None
+                yield Footing(int(foot), int(ground), friction)
+
+
+def is_plane(model: mujoco.MjModel, geom: int) -> bool:
+    return bool(model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_PLANE)
 
 
 def _contact_friction(model: mujoco.MjModel, one: int, other: int) -> float | None:

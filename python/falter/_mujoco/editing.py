@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -11,7 +12,7 @@ from falter._mujoco.anatomy import Base
 
 Array = NDArray[np.float64]
 
-NOMINAL = {
+NOMINAL: Mapping[str, Any] = {
     "friction": 1.0,
     "payload": 0.0,
     "mass_scale": 1.0,
@@ -28,6 +29,9 @@ _ASSETS = ("_", "tex_", "mesh_", "skin_", "hfield_", "oct_", "name")
 class ModelEditor:
     """Each call of `apply` starts from the model's own values, so changes never accumulate."""
 
+    # The edits that it makes, each by the method of that name.
+    nominal = NOMINAL
+
     def __init__(self, model: mujoco.MjModel, base: Base | None) -> None:
         self.model = model
         self._base = base
@@ -35,10 +39,10 @@ class ModelEditor:
         self._written: dict[str, Array] = {}
         self._constants = _Constants(model)
 
-    def apply(self, values: Mapping[str, float]) -> None:
+    def apply(self, values: Mapping[str, Any]) -> None:
         masses_before = [getattr(self.model, name).tobytes() for name in _MASSES]
         self._put_back()
-        for name, nominal in NOMINAL.items():
+        for name, nominal in self.nominal.items():
             if (value := values.get(name, nominal)) != nominal:
                 getattr(self, f"_{name}")(value)
         self._written = {name: self._array(name).copy() for name in self._originals}

@@ -95,8 +95,8 @@ def declarations(model: mujoco.MjModel, seconds: float) -> dict[str, Declaration
         heaviest = rounded(_HEAVIEST_PAYLOAD * model.body_subtreemass[base.body])
         lightest = -0.9 * float(model.body_mass[base.body])
         shift = rounded(_FARTHEST_SHIFT * size)
-        if (coefficient := anatomy.floor_friction(model, data, base)) is not None:
-            friction["coefficient"] = coefficient
+        if (footing := next(anatomy.footings(model, data, base), None)) is not None:
+            friction["coefficient"] = footing.friction
         listed = {
             "push": _push(size, seconds),
             "friction": friction,

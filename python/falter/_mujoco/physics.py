@@ -8,7 +8,7 @@ from typing import Any
 import mujoco
 
 from falter._mujoco import anatomy, offers
-from falter._mujoco.editing import NOMINAL, ModelEditor
+from falter._mujoco.editing import ModelEditor
 from falter._mujoco.finding import Simulation, find_simulation
 
 Values = Mapping[str, Any]
@@ -46,7 +46,7 @@ class Physics:
         self._seconds = seconds
         self._adopt(locate())
         self._values: Values = {}
-        self._edits: dict[str, float] = {}
+        self._edits: dict[str, Any] = {}
         self._start_time = 0.0
         self._has_pushed = False
 
@@ -118,10 +118,10 @@ class Physics:
         self._editor.apply(edits)
         return True
 
-    def _model_edits(self, values: Values) -> dict[str, float]:
+    def _model_edits(self, values: Values) -> dict[str, Any]:
         return {
             name: values[name]
-            for name, nominal in NOMINAL.items()
+            for name, nominal in self._editor.nominal.items()
             if values.get(name, nominal) != nominal
         }
 
@@ -132,7 +132,10 @@ class Physics:
     def _adopt(self, simulation: Simulation) -> None:
         self._simulation = simulation
         self._base = anatomy.find_base(simulation.model)
-        self._editor = ModelEditor(simulation.model, self._base)
+        self._editor = self._make_editor(simulation.model, self._base)
+
+    def _make_editor(self, model: mujoco.MjModel, base: anatomy.Base | None) -> ModelEditor:
+        return ModelEditor(model, base)
 
     def _adopt_if_new(self) -> bool:
         simulation = self._locate()

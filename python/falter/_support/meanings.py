@@ -7,6 +7,8 @@ MEANINGS = {
     "space": "The fields that vary between episodes, by name. With none, a scenario is a seed.",
     "constraints": "Formulas or functions of a scenario. Each must hold for it to be run.",
     "constructor": "Fixed arguments for the function that makes the environment.",
+    "robot": "The `[robot]` table of a `mujoco:` environment. A term may be a function.",
+    "deploy": "A robot's deploy config, which fills in `robot`.",
     "apply": "Called as `apply(env, scenario)` before each reset.",
     "disturb": 'The disturbances: "all", a list of names, or a `[disturb]` table.',
     "signals": "Formulas to compute at each step, by name.",

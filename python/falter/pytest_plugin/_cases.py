@@ -49,6 +49,8 @@ def suite_tests(
     space: Space | None = None,
     constraints: Constraints | None = None,
     constructor: Mapping[str, Any] | None = None,
+    robot: Mapping[str, Any] | None = None,
+    deploy: File | None = None,
     apply: Apply | None = None,
     disturb: Disturb | None = None,
     signals: Signals | None = None,

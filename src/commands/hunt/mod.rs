@@ -10,13 +10,14 @@ use crate::engine::{
 use crate::findings::{Answer, Causes, RunSummary};
 use crate::session::Context;
 use crate::spec::{
-    Checks, Effort, FailOnFailure, Machine, Out, Repeats, Resume, Search, Seed, Storing, Test,
-    parts,
+    Checks, Effort, FailOnFailure, Machine, Out, Repeats, Resume, Search, Seed, Storing, Table,
+    Test, parts, scene_of,
 };
 use falter_causes::{Attribution, CauseSearch};
 use falter_core::{Result, Space, refuse};
 use falter_report::Document;
 use falter_store::Reader;
+use serde_json::Value;
 use std::time::Duration;
 
 /// The note of each failure that gives the id of its cause.
@@ -49,6 +50,12 @@ impl Command for Hunt {
         let run = hunt(&options, context)?;
         let gate = options.gate.fail_on_failure.then(|| run.summary.totals.no_failure_gate());
         run.answer(gate, context)
+    }
+
+    /// A robot's report plays an example of each cause, which is not known until the end.
+    fn assumed(stated: &Table) -> Table {
+        let scene = stated.get("env").and_then(Value::as_str).and_then(scene_of);
+        scene.map(|_| ("trajectories".into(), "failures".into())).into_iter().collect()
     }
 
     fn describe_run(run: &Reader) -> Result<Answer> {

@@ -5,7 +5,7 @@ use crate::spec::{EnvSettings, Parts};
 use falter_causes::{Bound, Region, Test};
 use falter_core::space::{Domain, Field};
 use falter_core::{Episode, Result, Space, Thinned, Verdict};
-use falter_report::{Document, Mark, Panel, Plot, Table};
+use falter_report::{Document, FloorFriction, Mark, Panel, Plot, Robot, Table};
 use falter_store::Reader;
 
 /// How many of a run's failures are read, and how many of its passes.
@@ -30,6 +30,11 @@ pub fn add_causes(run: &Reader, page: &mut Document) -> Result<bool> {
     let episodes = some_episodes(run, &space)?;
     let replay = |index: u64| format!("falter replay {} --episode {index}", quoted(run.folder()));
 
+    let robot = Robot::of(run, &space)?;
+    let playback =
+        |index: u64| robot.as_ref()?.playback(&run.episode(index).ok()?.rollout.trajectory?);
+    let floor = FloorFriction::of(run, &space)?;
+
     if !found.causes.is_empty() {
         page.set_headline(found.headline());
         page.heading("The agent fails when").aside(
@@ -44,7 +49,8 @@ pub fn add_causes(run: &Reader, page: &mut Document) -> Result<bool> {
         let own: Vec<&Episode> = episodes.iter().filter(|episode| !is_elsewhere(episode)).collect();
         Panel {
             title: format!("{}. {}", cause.id, cause.text),
-            text: Causes::evidence(cause),
+            text: Causes::evidence(cause) + &coefficients(region, floor, &space),
+            playback: cause.example.and_then(playback),
             command: cause.example.map(replay),
             plots: plots(region, &own, &space),
         }
@@ -65,6 +71,21 @@ pub fn add_causes(run: &Reader, page: &mut Document) -> Result<bool> {
         page.table(Table::new(&["Unexplained failures, the simplest first", "Replay"], rows));
     }
     Ok(true)
+}
+
+/// A sentence that turns a cause's range of the multiplier `friction` into coefficients.
+fn coefficients(region: &Region, floor: Option<FloorFriction>, space: &Space) -> String {
+    let bound = region.bounds.iter().find(|bound| bound.quantity.name(space) == "friction");
+    match (floor, bound.map(|bound| &bound.test)) {
+        (Some(floor), Some(&Test::Within { low, high, .. })) => {
+            format!(
+                " The coefficient of friction is then {} to {}.",
+                floor.times(low),
+                floor.times(high)
+            )
+        }
+        _ => String::new(),
+    }
 }
 
 fn holds(region: &Region, episode: &Episode, space: &Space) -> bool {

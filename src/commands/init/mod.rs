@@ -1,10 +1,15 @@
 //! `init`: writes a commented `falter.toml`.
 
+mod robot;
+
 use crate::command::Command;
 use crate::engine::StoredSpec;
 use crate::findings::Answer;
 use crate::session::{Config, Context};
-use crate::spec::{DEFAULT_FILE, Part, Parts, Setting, Table, shared_settings, without};
+use crate::spec::{
+    DEFAULT_FILE, DeployConfig, EnvSettings, Part, Parts, Setting, Table, parts, shared_settings,
+    without,
+};
 use clap::Args;
 use falter_core::space::{Domain, Field, Range};
 use falter_core::{Error, Result};
@@ -32,28 +37,38 @@ pub struct Names {
 
 impl Part for Names {}
 
+parts! {
+    pub struct Options {
+        names: Names,
+        _deploy: DeployConfig,
+    }
+}
+
 impl Command for Init {
     const NAME: &str = "init";
     const ABOUT: &str = "Write a commented falter.toml, or the file that --config names";
     const WRITES_CONFIG: bool = true;
-    type Options = Names;
+    type Options = Options;
 
     fn hidden() -> Vec<Setting> {
-        without(shared_settings(), &Names::settings())
+        without(shared_settings(), &Options::settings())
     }
 
     fn file(_: &Config, _: &Table) -> Option<PathBuf> {
         None
     }
 
-    fn run(names: Names, _: Option<StoredSpec>, context: &Context) -> Result<Answer> {
-        let path = write(&names, context.config.named())?.display().to_string();
+    fn run(options: Options, _: Option<StoredSpec>, context: &Context) -> Result<Answer> {
+        let mut settings = context.spec().implied.clone();
+        settings.insert("env".into(), json!(options.names.env));
+        let robot = robot::tables(&EnvSettings::take(&settings)?, context)?;
+        let path = write(&options.names, robot, context.config.named())?.display().to_string();
         let text = format!("Wrote {path}. Edit it, and then run: falter hunt");
         Ok(Answer::new(json!({"config": path}), text, ""))
     }
 }
 
-fn write(flags: &Names, path: Option<PathBuf>) -> Result<PathBuf> {
+fn write(flags: &Names, robot: Option<String>, path: Option<PathBuf>) -> Result<PathBuf> {
     let line = |key: &str, value: &Option<String>, example: &str| match value {
         Some(value) => format!("{key} = {}", toml_edit::Value::from(value.as_str())),
         None => format!("# {key} = \"{example}\""),
@@ -65,7 +80,7 @@ fn write(flags: &Names, path: Option<PathBuf>) -> Result<PathBuf> {
                 "# These are the built-in bounds. Change any of them, or add a distribution.\n[space]\n{fields}"
             )
         }
-        None => PYTHON_SPACE.into(),
+        None => robot.unwrap_or(PYTHON_SPACE.into()),
     };
     let names =
         [line("env", &flags.env, "gym:LunarLander-v3"), line("agent", &flags.agent, "agent.zip")];
