@@ -230,6 +230,20 @@ def main(folder: Path) -> None:
         without_sources(path)
         if name not in ("noisy", "branching"):
             actions[name] = episode(torch.jit.load(str(path)).eval(), observations)
+    # These two are only there to be damaged by the fuzz test.
+    if torch.__version__.startswith("1."):
+        policy = Lstm(2, Normaliser)
+        torch.onnx.export(
+            policy.rnn,
+            (observations[:1, None], (policy.hidden_state, policy.cell_state)),
+            str(folder / "lstm.onnx"),
+            input_names=["obs", "h_in", "c_in"],
+            output_names=["actions", "h_out", "c_out"],
+            opset_version=11,
+        )
+        parts = {"actor_obs_normalizer": policy.normalizer, "actor": policy.actor}
+        model = nn.ModuleDict({**parts, "memory_a": nn.ModuleDict({"rnn": policy.rnn})})
+        torch.save({"model_state_dict": model.state_dict()}, str(folder / "model_0.pt"))
     expected = {"observations": observations.tolist(), "actions": actions}
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")
 

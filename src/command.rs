@@ -141,6 +141,8 @@ fn invoke<C: Command>(invocation: Invocation, session: &Session) -> Result<Answe
     if let Some(stored) = &stored {
         stored.require_objects(&context.spec().stated(), session.host)?;
         context.edition.set(stored.edition);
+        let hashes = stored.identity.agents.iter().map(|agent| agent["sha256"].clone());
+        context.stored_agents = hashes.collect();
         context.module_homes.clone_from(&stored.module_homes);
         stored.module_homes.iter().for_each(|folder| session.host.add_fallback_folder(folder));
     }

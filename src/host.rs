@@ -135,6 +135,16 @@ pub trait Host {
         Err(needs_python(&format!("running `{name}`")))
     }
 
+    /// Such an agent's actions on each episode's observations in turn.
+    fn play_agent(
+        &self,
+        agent: &AgentSettings,
+        _seed: u64,
+        _episodes: &[Vec<Value>],
+    ) -> Result<Vec<Vec<Value>>> {
+        Err(needs_python(&format!("running `{}`", agent.name()?)))
+    }
+
     /// Lets Python modules be found in this folder, and in the current one.
     fn add_module_folder(&self, _folder: Option<&Path>) {}
 

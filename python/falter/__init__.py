@@ -14,6 +14,7 @@ from falter.findings import (
     Diagnosis,
     Explanation,
     Findings,
+    Inspection,
     Replay,
     ReplayedCase,
     SavedSuite,
@@ -21,6 +22,7 @@ from falter.findings import (
     SurrogateFit,
     SurrogateTuning,
 )
+from falter.inspecting import inspect
 from falter.research import fit_surrogate, study, tune_surrogate
 from falter.result import ComparisonResult, CoverageResult, Record, Result, RiskResult
 from falter.robots import diagnose
@@ -47,6 +49,7 @@ __all__ = [
     "Finding",
     "Findings",
     "InputError",
+    "Inspection",
     "Integer",
     "Real",
     "Record",
@@ -72,6 +75,7 @@ __all__ = [
     "explain",
     "fit_surrogate",
     "hunt",
+    "inspect",
     "load",
     "mark_avoidable",
     "measure_coverage",

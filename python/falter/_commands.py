@@ -8,6 +8,7 @@ from falter.findings import (
     Diagnosis,
     Explanation,
     Findings,
+    Inspection,
     Replay,
     SavedSuite,
     Study,
@@ -52,6 +53,11 @@ def shrink(arguments: Arguments) -> Result:
 def mark_avoidable(arguments: Arguments) -> Result:
     arguments = _starting_from("run", arguments)
     return Result(request("compare", arguments).out, arguments)
+
+
+def inspect(arguments: Arguments) -> Inspection:
+    arguments = dict(arguments)
+    return Inspection.of_command("inspect", {"name": arguments.pop("agent"), **arguments})
 
 
 def explain(arguments: Arguments) -> Explanation:

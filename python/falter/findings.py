@@ -80,6 +80,30 @@ class Diagnosis(Findings):
         return list(self["fixes"])
 
 
+class Inspection(Findings):
+    """What `inspect` returns."""
+
+    @property
+    def actions(self) -> list[Any]:
+        """The agent's action on each of the `observations`."""
+        return list(self["actions"])
+
+    @property
+    def same(self) -> bool:
+        """Whether it and the agent named by `against` act alike."""
+        return bool(self["same"])
+
+    @property
+    def largest_difference(self) -> float:
+        """The largest difference between the two agents' actions."""
+        return float(self["largest_difference"])
+
+    @property
+    def explanations(self) -> list[dict[str, str]]:
+        """What one agent has that the other lacks. Each has a `code` and a `message`."""
+        return list(self["explanations"])
+
+
 class SavedSuite(Findings):
     """What `save_suite` returns."""
 

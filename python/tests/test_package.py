@@ -29,6 +29,7 @@ FUNCTIONS = {
     "surrogate fit": falter.fit_surrogate,
     "surrogate tune": falter.tune_surrogate,
     "study": falter.study,
+    "inspect": falter.inspect,
     "check-trainer": falter.check_trainer,
 }
 

@@ -70,6 +70,10 @@ def played(env, agent, episodes=5, **options):
     return seen
 
 
+def codes(result):
+    return [warning["code"] for warning in result.warnings]
+
+
 def arch(**policy_kwargs):
     return {"policy_kwargs": policy_kwargs}
 

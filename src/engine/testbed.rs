@@ -46,6 +46,16 @@ pub fn load_agent(agent: &AgentSettings, edition: Edition) -> Result<Option<(Loa
     Ok(None)
 }
 
+/// An old test keeps its old reading of its own agent, but a new agent is read as it is today.
+fn edition_of_agent(agent: &AgentSettings, context: &Context) -> Result<Edition> {
+    let edition = context.edition.get();
+    if edition == Edition::CURRENT || context.stored_agents.is_empty() {
+        return Ok(edition);
+    }
+    let hash = json!(load_agent(agent, edition)?.map(|(_, hash)| hash));
+    Ok(if context.stored_agents.contains(&hash) { edition } else { Edition::CURRENT })
+}
+
 impl Testbed {
     pub fn new(test: &Test, workers: &Workers, setup: &Setup, context: &Context) -> Result<Self> {
         let native = test.env.native()?;
@@ -57,7 +67,8 @@ impl Testbed {
             check_native(test, context)?;
         }
         let edition = context.edition.get();
-        let (loaded, sha256) = load_agent(&test.agent, edition)?.unzip();
+        let (loaded, sha256) =
+            load_agent(&test.agent, edition_of_agent(&test.agent, context)?)?.unzip();
         let mut agent = json!({"name": test.agent.name()?, "sha256": sha256});
         if let Some(Loaded::Native(loaded)) = &loaded
             && let Some(path) = loaded.statistics()

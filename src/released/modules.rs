@@ -15,6 +15,7 @@ pub mod inspect {
             &settings.part()?,
             settings.seed.unwrap_or(0),
             observations,
+            false,
             host,
         )
     }

@@ -24,6 +24,8 @@ pub struct Context<'a> {
     pub module_homes: Vec<PathBuf>,
     pub started: Instant,
     pub edition: Cell<Edition>,
+    /// The hashes of the agent files in the stored test that it starts from.
+    pub stored_agents: Vec<Value>,
     spec: RefCell<Spec>,
     warnings: RefCell<Vec<Warning>>,
 }
@@ -41,6 +43,7 @@ impl<'a> Context<'a> {
             module_homes: Vec::new(),
             started: Instant::now(),
             edition: Cell::new(Edition::CURRENT),
+            stored_agents: Vec::new(),
             spec: RefCell::new(spec),
             warnings: RefCell::default(),
         }

@@ -1,12 +1,12 @@
 //! What was understood of an agent file, before it is fitted to an environment.
 
-use crate::Options;
 use crate::head::{Head, Noise};
 use crate::input::{Coding, Input};
 use crate::network::{Network, Scaling};
 use crate::options::not_normalised;
 use crate::sb3::vecnormalize;
 use crate::wrappers::Wrapper;
+use crate::{Options, Wiring};
 use falter_core::{Entry, Result, Warning};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
@@ -21,6 +21,8 @@ pub struct Agent {
     pub(crate) inputs: Vec<Input>,
     /// The name of a graph's only input, which may be that of an entry of a dict observation.
     pub(crate) input_name: Option<String>,
+    /// How to run the same graph in ONNX Runtime.
+    pub(crate) wiring: Option<Wiring>,
     pub(crate) frames: usize,
     pub(crate) network: Network,
     pub(crate) output: Output,
@@ -50,6 +52,7 @@ impl Agent {
             wrappers: Vec::new(),
             inputs,
             input_name: None,
+            wiring: None,
             frames: 1,
             network,
             output,
@@ -84,9 +87,14 @@ impl Agent {
         self.statistics.as_deref().filter(|_| self.inputs.iter().any(normalised))
     }
 
-    /// Whether its action depends on earlier steps of the episode.
-    pub fn has_memory(&self) -> bool {
-        !self.network.first_state().is_empty() || self.frames > 1 || !self.wrappers.is_empty()
+    /// For an ONNX graph, how to run it in ONNX Runtime.
+    pub fn wiring(&self) -> Option<&Wiring> {
+        self.wiring.as_ref()
+    }
+
+    /// The names of its network's steps.
+    pub fn layers(&self) -> Vec<String> {
+        self.network.describe()
     }
 
     /// How it normalises, scales and clips each number of its flat observation. `None` if the

@@ -3,6 +3,7 @@
 mod agent;
 mod archive;
 mod binding;
+pub mod difference;
 mod head;
 mod input;
 mod load;

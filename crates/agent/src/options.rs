@@ -34,7 +34,7 @@ pub fn unused(flag: &str, reason: &str) -> Warning {
 /// The warning that something is left as release 0.1.0 had it, although that was wrong.
 pub fn as_released(what: &str) -> Warning {
     let message = format!("{what}, as when release 0.1.0 began this test. A new run corrects that");
-    Warning::new("old-meaning-kept", message)
+    Warning::new("old-meaning", message)
 }
 
 pub fn not_normalised() -> Warning {

@@ -93,8 +93,10 @@ fn may_act(name: &str) -> bool {
 /// The agent, or `None` for a checkpoint of another kind.
 pub fn read(bytes: &[u8], path: &Path, options: &Options) -> Result<Option<Agent>> {
     let mut found = None;
+    let mut has_an_entry = false;
     for layout in &LAYOUTS {
         let weights = StateDict::read_entry(bytes, layout.entry, may_act)?;
+        has_an_entry |= weights.is_some();
         let first_layer = format!("{}.0.weight", layout.layers);
         if let Some(weights) = weights.filter(|weights| weights.tensors.contains_key(&first_layer))
         {
@@ -102,7 +104,13 @@ pub fn read(bytes: &[u8], path: &Path, options: &Options) -> Result<Option<Agent
             break;
         }
     }
-    let Some((layout, mut weights)) = found else { return Ok(None) };
+    let Some((layout, mut weights)) = found else {
+        return if has_an_entry {
+            Err(needs_export("an actor that is not rsl_rl's MLP"))
+        } else {
+            Ok(None)
+        };
+    };
     // Version 2 keeps the normaliser beside the policy.
     if let Some(statistics) = StateDict::read_entry(bytes, "obs_norm_state_dict", |_| true)? {
         let renamed = |(name, tensor)| (format!("{}.{name}", layout.normaliser), tensor);
@@ -124,9 +132,7 @@ pub fn read(bytes: &[u8], path: &Path, options: &Options) -> Result<Option<Agent
     let has_normaliser = builder.has(&format!("{}._mean", layout.normaliser));
     let network = builder.build(activation, deviations.is_some(), &settings, options.no_normalize);
     let network = network.map_err(|stop| match stop {
-        Stop::Beyond(what) | Stop::Misfit(what) => {
-            unsupported(format!("an rsl_rl checkpoint with {what}"))
-        }
+        Stop::Beyond(what) | Stop::Misfit(what) => needs_export(&what),
         Stop::Damaged(cause) => cause,
     })?;
     if options.stochastic && deviations.is_none() {
@@ -145,6 +151,13 @@ pub fn read(bytes: &[u8], path: &Path, options: &Options) -> Result<Option<Agent
     agent.warnings = warnings;
     agent.use_named_statistics(options)?;
     Ok(Some(agent))
+}
+
+fn needs_export(what: &str) -> Error {
+    Error::input(format!(
+        "falter cannot run a checkpoint with {what}, since it holds no code. Give the policy's \
+         TorchScript or ONNX export instead"
+    ))
 }
 
 /// The activation that the user names, or else the run's settings, or else rsl_rl's default.

@@ -101,6 +101,87 @@ fn onnx() {
     fuzz("onnx", |rng| outcome(&mutated(DEMO, rng), "agent.onnx", &Options::default()));
 }
 
+fn fixture(name: &str) -> Vec<u8> {
+    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures").join(name))
+        .unwrap()
+}
+
+#[test]
+fn recurrent_onnx() {
+    let clean = fixture("torchscript-1.10/lstm.onnx");
+    fuzz("lstm.onnx", |rng| outcome(&mutated(&clean, rng), "agent.onnx", &Options::default()));
+}
+
+#[test]
+fn checkpoints() {
+    let clean = fixture("torchscript-1.10/model_0.pt");
+    fuzz("checkpoint", |rng| {
+        let bytes = with_member(&clean, "data.pkl", |pickle| mutated(pickle, rng));
+        outcome(&bytes, "model_0.pt", &Options::default())
+    });
+}
+
+/// Code that still parses reaches the operators, so most edits swap one word or number for another.
+fn reworded(code: &[u8], rng: &mut Rng) -> Vec<u8> {
+    const EXTREMES: [&str; 8] =
+        ["0", "-1", "2", "-9223372036854775807", "9223372036854775807", "None", "[]", "True"];
+    let code = String::from_utf8_lossy(code);
+    let is_gap = |letter: char| !letter.is_alphanumeric() && letter != '_';
+    let mut pieces: Vec<String> = code.split_inclusive(is_gap).map(String::from).collect();
+    let words: Vec<usize> =
+        (0..pieces.len()).filter(|&at| !pieces[at].starts_with(is_gap)).collect();
+    let numbers: Vec<usize> =
+        words.iter().copied().filter(|&at| pieces[at].starts_with(char::is_numeric)).collect();
+    let (at, new) = if rng.chance(0.5) && !numbers.is_empty() {
+        (*rng.pick(&numbers), rng.pick(&EXTREMES).to_string())
+    } else {
+        (*rng.pick(&words), pieces[*rng.pick(&words)].trim_end_matches(is_gap).to_string())
+    };
+    pieces[at] = new + pieces[at].trim_start_matches(|letter| !is_gap(letter));
+    pieces.concat().into_bytes()
+}
+
+#[test]
+fn torchscript_with_its_code_and_pickles() {
+    let clean = ["lstm-two-layers", "gru", "estimator", "layers-traced", "cells", "lstm-traced"]
+        .map(|name| members(&fixture(&format!("torchscript-2.5/{name}.pt"))));
+    fuzz("torchscript", |rng| {
+        let mut all = rng.pick(&clean).clone();
+        let ending = *rng.pick(&["__torch__.py", "__torch__.py", ".py", ".pkl"]);
+        let mut chosen: Vec<_> =
+            all.iter_mut().filter(|(name, _)| name.ends_with(ending)).collect();
+        if chosen.is_empty() {
+            return Ok(());
+        }
+        let (_, bytes) = chosen.swap_remove(rng.below(chosen.len()));
+        *bytes = if ending == ".pkl" || rng.chance(0.2) {
+            mutated(bytes, rng)
+        } else {
+            reworded(bytes, rng)
+        };
+        outcome(&zipped(&all, CompressionMethod::Stored), "agent.pt", &Options::default())
+    });
+}
+
+#[test]
+fn torchscript_that_would_never_end_is_refused() {
+    let clean = fixture("torchscript-2.5/with-value.pt");
+    for (body, words) in [
+        ("while True:\n      pass", "far more computation"),
+        ("for i in range(9999999999):\n      x = torch.cat([x, x], 1)", "far more computation"),
+        ("for i in range(9999999999):\n      x = torch.tanh(x)", "too many steps"),
+        ("for i in range(9999999999):\n      x = [x, x]", "deeply nested"),
+        ("return (self).forward(x, )", "nested too deeply"),
+        ("return torch.zeros([99999, 99999])", "an array of shape"),
+        ("return __import__(\"os\").system(\"true\")", "`__import__`"),
+    ] {
+        let code = format!("class WithValue(Module):\n  def forward(self, x):\n    {body}\n");
+        let bytes = with_member(&clean, "__torch__.py", |_| code.into_bytes());
+        let message = outcome(&bytes, "agent.pt", &Options::default()).unwrap_err();
+        assert!(message.contains(words), "{body}: {message}");
+    }
+}
+
 #[test]
 fn zips_with_their_settings_and_pickles() {
     for name in [

@@ -1,5 +1,6 @@
 //! Starts the Python workers for a test, and binds an agent file to their environment.
 
+use crate::agent_files::check_against_onnx_runtime;
 use crate::data::Data;
 use crate::errors::in_python;
 use crate::runner::{PythonRunner, trial_for_python};
@@ -86,6 +87,9 @@ pub fn connect(host: &Py<PyAny>, test: Test, warnings: &mut Vec<Warning>) -> Res
                 None => cause,
             })
             .map_err(|cause| cause.at(test.agent_name))?;
+        if test.settings["no_checks"] != true {
+            warnings.extend(check_against_onnx_runtime(&agent, test.agent_name)?);
+        }
         runner.bind(&binding)?;
         runner.policy = policy;
     }

@@ -141,6 +141,18 @@ impl Host for PythonHost {
         Ok((Box::new(trainers), probe.declared))
     }
 
+    fn play_agent(
+        &self,
+        agent: &AgentSettings,
+        seed: u64,
+        episodes: &[Vec<Value>],
+    ) -> Result<Vec<Vec<Value>>> {
+        let arguments = (Data(json!(agent)), seed, Data(episodes));
+        let Data(actions) =
+            in_python(|py| self.0.call_method1(py, "play", arguments)?.extract(py))?;
+        Ok(actions)
+    }
+
     fn inspect_agent(
         &self,
         agent: &AgentSettings,

@@ -1,6 +1,5 @@
 """An agent file on its own, with no environment."""
 
-import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from falter import _native
 from falter._agents.onnx import OnnxRuntimeAgent
+from falter.errors import InputError
 
 Numbers = NDArray[np.float64]
 
@@ -34,7 +34,10 @@ class FilePolicy:
         self._policy: _native.Policy | _FlatGraph
         if binding is None:
             self._policy = _FlatGraph(Path(path), facts["wiring"])
-            facts["observation_size"] = math.prod(self._policy.shape)
+            sizes = [size for _, size in facts["wiring"]["observed"]]
+            if len(sizes) != 1 or sizes[0] is None:
+                raise InputError(f"{path}: it does not take one flat observation of a fixed size")
+            facts["observation_size"] = sizes[0]
             facts["action_size"] = len(self._policy.act([0.0] * facts["observation_size"]))
         else:
             self._policy = _native.Policy(binding)
@@ -69,12 +72,10 @@ class _FlatGraph:
     def __init__(self, path: Path, wiring: dict[str, Any]) -> None:
         self._agent = OnnxRuntimeAgent(str(path), path.read_bytes())
         self._agent.wire(wiring)
-        self.shape = self._agent.observation_shape()
 
     def begin(self, seed: int) -> None:
         self._agent.begin(seed)
 
     def act(self, observation: list[float]) -> list[float]:
-        action = self._agent.act(np.reshape(observation, self.shape), None, {})
-        numbers: list[float] = np.ravel(action).tolist()
+        numbers: list[float] = self._agent.act_flat(observation).tolist()
         return numbers

@@ -1,6 +1,7 @@
 """ONNX graphs that falter cannot run natively, in ONNX Runtime."""
 
 import json
+import math
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -16,6 +17,11 @@ _DTYPES = {"tensor(float)": "float32", "tensor(double)": "float64"}
 
 def _dtype(graph_input: Any) -> str:
     return _DTYPES.get(graph_input.type, str(graph_input.type)[len("tensor(") : -1])
+
+
+def _single_shape(graph_input: Any) -> list[int]:
+    """Its shape for one observation."""
+    return [length if isinstance(length, int) else 1 for length in graph_input.shape]
 
 
 class OnnxRuntimeAgent:
@@ -36,6 +42,7 @@ class OnnxRuntimeAgent:
         except Exception as cause:
             raise InputError(f"{self._name}: onnxruntime cannot load it: {cause}") from None
         self._inputs = self._session.get_inputs()
+        self._flat_layout: list[tuple[str, int | None]] = []
         self._outputs: list[str] = []
         self._first_memory: dict[str, Any] = {}
         self._memory: dict[str, Any] = {}
@@ -53,6 +60,7 @@ class OnnxRuntimeAgent:
         }
         self._memory = self._first_memory
         self._inputs = list(inputs.values())
+        self._flat_layout = wiring["observed"]
 
     def bind(self, binding: bytes) -> None:
         stated = json.loads(binding)
@@ -60,13 +68,6 @@ class OnnxRuntimeAgent:
         self._keys = stated["keys"]
         self._rescale = stated["rescale"]
         self._even_odds = 0.5 if stated["probabilities"] else 0.0
-
-    def observation_shape(self) -> list[int]:
-        """The shape of its only input, for a batch of one."""
-        if len(self._inputs) != 1:
-            wanted = ", ".join(each.name for each in self._inputs)
-            raise InputError(f"{self._name}: it takes several inputs ({wanted}), not a flat one")
-        return [length if isinstance(length, int) else 1 for length in self._inputs[0].shape]
 
     def begin(self, seed: int) -> None:
         self._memory = self._first_memory
@@ -80,8 +81,7 @@ class OnnxRuntimeAgent:
             )
             for each in self._inputs
         }
-        values, *memory = self._session.run(self._outputs, feed | self._memory)
-        self._memory = dict(zip(self._memory, memory, strict=True))
+        values = self._run(feed)
         space: Any = getattr(env, "action_space", None)
         if space is None:
             return values[0] if values.ndim > 1 or values.size == 1 else values
@@ -100,8 +100,26 @@ class OnnxRuntimeAgent:
                 )
         return spaces.only_action(values, space)
 
+    def act_flat(self, observation: Any) -> Any:
+        """Its output as it is, for its inputs' numbers end to end. Any other input is zero."""
+        feed = {each.name: np.zeros(_single_shape(each), _dtype(each)) for each in self._inputs}
+        start = 0
+        for name, size in self._flat_layout:
+            end = start + (size or feed[name].size)
+            # This repeats the observation where the graph takes a fixed batch of several.
+            feed[name].flat[:] = observation[start:end]
+            start = end
+        return self._run(feed).ravel()
+
+    def _run(self, feed: dict[str, Any]) -> Any:
+        action, *memory = self._session.run(self._outputs, feed | self._memory)
+        self._memory = dict(zip(self._memory, memory, strict=True))
+        return action
+
     def _shaped(self, observation: Any, wanted: Any) -> Any:
         array = np.asarray(observation, _dtype(wanted))
+        if array.ndim == 1 and array.size == math.prod(_single_shape(wanted)):
+            return array.reshape(_single_shape(wanted))
         array = array[None] if len(wanted.shape) > array.ndim else array
         if array.ndim == len(wanted.shape) - 1:
             # A recurrent graph may take a sequence of batches.

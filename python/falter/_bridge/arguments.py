@@ -49,6 +49,7 @@ def prepared(arguments: Mapping[str, Any]) -> Iterator[Call]:
         sb3.replace_model(settings, scratch, "agent", "vecnormalize")
         sb3.replace_model(settings, scratch / "against", "against", "against_vecnormalize")
         _write_rows(settings, scratch)
+        _write_observations(settings, scratch)
         host = Host(
             _take_objects(settings),
             _take_constraints(settings),
@@ -80,6 +81,13 @@ def _write_rows(settings: dict[str, Any], scratch: Path) -> None:
             row if isinstance(row, Mapping) else getattr(row, "__dict__", row) for row in rows
         )
         path.write_text("".join(json.dumps(to_plain(table, name)) + "\n" for table in tables))
+
+
+def _write_observations(settings: dict[str, Any], scratch: Path) -> None:
+    observations = settings.get("observations")
+    if not isinstance(observations, str | os.PathLike | None):
+        path = settings["observations"] = scratch / "observations.json"
+        path.write_text(json.dumps(to_plain(observations, "observations")))
 
 
 def _take_objects(settings: dict[str, Any]) -> dict[str, Any]:

@@ -105,6 +105,11 @@ class Host:
 
         return to_plain(inspect_agent(settings, observations), "the agent's actions")
 
+    def play(self, settings: dict[str, Any], seed: int, episodes: list[list[Any]]) -> Any:
+        from falter._agents.inspection import play_agent
+
+        return to_plain(play_agent(settings, seed, episodes), "the agent's actions")
+
     def add_module_folder(self, config_folder: str | Path | None) -> None:
         """Lets modules be found in this folder, and in the current one."""
         for folder in (os.getcwd(), config_folder):

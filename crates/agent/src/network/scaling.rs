@@ -35,6 +35,18 @@ impl Scaling {
         self.low.iter().chain(&self.high).any(|bound| bound.is_finite())
     }
 
+    pub fn apply(&self, observation: &[f64]) -> Vec<f64> {
+        let scaled = |(i, x): (usize, &f64)| {
+            ((x - self.mean[i]) / self.spread[i]).max(self.low[i]).min(self.high[i])
+        };
+        observation.iter().enumerate().map(scaled).collect()
+    }
+
+    /// The observation that it turns into `scaled`, unless it clips that.
+    pub fn undo(&self, scaled: &[f64]) -> Vec<f64> {
+        scaled.iter().enumerate().map(|(i, y)| self.mean[i] + self.spread[i] * y).collect()
+    }
+
     /// Follows the scaling of input `index` with y ↦ factor · y + shift.
     fn then_affine(&mut self, index: usize, factor: f64, shift: f64) {
         self.spread[index] /= factor;

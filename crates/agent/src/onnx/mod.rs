@@ -66,6 +66,9 @@ pub fn read(bytes: &[u8], path: &Path, options: &Options) -> Result<(Loaded, Vec
             "more than a chain of dense layers, and this run was begun by release 0.1.0".into()
         }
         Ok(TracedGraph { network, mut entries, argmax }) => {
+            let read =
+                entries.iter().filter_map(|entry| Some((entry.key.clone()?, Some(entry.size))));
+            let wiring = Wiring { observed: read.collect(), ..wiring };
             let input_name = if let [only] = &mut entries[..] { only.key.take() } else { None };
             let inputs = entries.into_iter().map(|entry| Input::new(entry, Coding::Plain));
             let output = Output::Unstated { argmax, noise: None };
@@ -73,6 +76,7 @@ pub fn read(bytes: &[u8], path: &Path, options: &Options) -> Result<(Loaded, Vec
             agent.input_name = input_name;
             let is_a_choice = graph.outputs.len() > 1 + wiring.memory.len();
             agent.action_output = is_a_choice.then(|| wiring.action.clone());
+            agent.wiring = Some(wiring);
             agent.warnings = warnings;
             agent.use_named_statistics(options)?;
             return Ok((Loaded::Native(Box::new(agent)), external));

@@ -20,7 +20,7 @@ use crate::network::Network;
 use crate::options::unused;
 use crate::pickle::Pickle;
 use crate::tracing::{Cell, Signal, Stop, Traced};
-use crate::{Agent, Options, unsupported};
+use crate::{Agent, Options};
 use falter_core::{Entry, Error, Result, Warning, refuse};
 use interpreter::{Interpreter, Script};
 use package::{Code, Origin, Storages};
@@ -74,13 +74,15 @@ pub fn read(archive: &mut Archive, folder: &str, options: &Options) -> Result<Ag
 }
 
 fn refusal(stop: Stop) -> Error {
-    match stop {
-        Stop::Beyond(what) => unsupported(format!("TorchScript with {what}")),
-        Stop::Misfit(what) => {
-            unsupported(format!("TorchScript that takes no flat observation (it has {what})"))
-        }
-        Stop::Damaged(cause) => cause,
-    }
+    let what = match stop {
+        Stop::Beyond(what) => format!("with {what}"),
+        Stop::Misfit(what) => format!("that takes no flat observation (it has {what})"),
+        Stop::Damaged(cause) => return cause,
+    };
+    Error::input(format!(
+        "falter cannot run TorchScript {what}. Export the policy to ONNX, or load it in Python and \
+         pass `--agent py:module:factory`"
+    ))
 }
 
 /// The network, and whether `forward` returns several tensors.
