@@ -5,10 +5,14 @@ The tests take turns, and the least CPU time of several rounds counts.
 """
 
 import argparse
+import itertools
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import gymnasium
 
 import falter
 
@@ -32,59 +36,68 @@ RULES = {
 }
 VARIANTS: dict[str, dict[str, Any]] = {
     "nothing": {},
+    "all, as drawn": {"disturb": "all"},
     "six disturbances": {"disturb": WEAK},
     "three rules": {"rules": RULES},
     "both": {"disturb": WEAK, "rules": RULES},
 }
-TESTS: dict[str, tuple[str, str | Path, int]] = {
-    "native Parking, the published agent": ("parking", DATA / "parking/agent.zip", 4000),
-    "native Parking, the demo agent": ("parking", "builtin:demo", 20_000),
-    "CartPole-v1": ("gym:CartPole-v1", DATA / "zoo/ppo/CartPole-v1_1/CartPole-v1.zip", 40),
-    "Pendulum-v1": ("gym:Pendulum-v1", DATA / "zoo/a2c/Pendulum-v1_1/Pendulum-v1.zip", 50),
-    "Hopper-v5": ("gym:Hopper-v5", DATA / "zoo/ppo/Hopper-v3_1/Hopper-v3.zip", 4),
+NATIVE = {
+    "native Parking, the published agent": DATA / "parking/agent.zip",
+    "native Parking, the demo agent": "builtin:demo",
 }
+NATIVE_EPISODES = 10_000
+IN_PYTHON = {
+    "CartPole-v1": DATA / "zoo/ppo/CartPole-v1_1/CartPole-v1.zip",
+    "Pendulum-v1": DATA / "zoo/a2c/Pendulum-v1_1/Pendulum-v1.zip",
+    "Hopper-v5": DATA / "zoo/ppo/Hopper-v3_1/Hopper-v3.zip",
+}
+PYTHON_EPISODES = 12
+PYTHON_STEPS = 200
 
 
-def seconds_and_steps(
-    env: str, agent: str | Path, episodes: int, options: dict[str, Any]
-) -> tuple[float, int]:
-    is_native = not env.startswith("gym:")
-    machine: dict[str, Any] = {"threads": 1} if is_native else {"workers": 0, "no_checks": True}
+def native_step(agent: str | Path, options: dict[str, Any]) -> float:
+    """A whole run's CPU seconds for each step, with loading the agent and storing the episodes."""
     with tempfile.TemporaryDirectory() as folder:
         began = time.process_time()
-        result = falter.run(env, agent, random=episodes, out=f"{folder}/run", **machine, **options)
-        return time.process_time() - began, result.summary["steps"]
+        result = falter.run(
+            "parking", agent, random=NATIVE_EPISODES, threads=1, out=f"{folder}/run", **options
+        )
+        return float((time.process_time() - began) / result.summary["steps"])
 
 
-def microseconds_a_step(
-    env: str, agent: str | Path, episodes: int, rounds: int
-) -> dict[str, float]:
-    """Setting up, nominal episodes included, is timed in a run of one episode and taken off."""
-    timings: dict[tuple[str, int], list[tuple[float, int]]] = {
-        (name, count): [] for name in VARIANTS for count in (1, 1 + episodes)
-    }
-    for _ in range(rounds):
-        for (name, count), taken in timings.items():
-            taken.append(seconds_and_steps(env, agent, count, VARIANTS[name]))
-    costs = {}
-    for name in VARIANTS:
-        short_seconds, short_steps = min(timings[name, 1])
-        long_seconds, long_steps = min(timings[name, 1 + episodes])
-        costs[name] = 1e6 * (long_seconds - short_seconds) / (long_steps - short_steps)
-    return costs
+def python_step(name: str, agent: Path, options: dict[str, Any]) -> float:
+    """CPU seconds for each step of the quickest episode, timed from its reset to the next one."""
+    env: Any = gymnasium.make(name, max_episode_steps=PYTHON_STEPS, disable_env_checker=True)
+    resets = []
+    reset = env.reset
+
+    def timed_reset(*, seed: int | None = None) -> Any:
+        resets.append(time.thread_time())
+        return reset(seed=seed)
+
+    env.reset = timed_reset
+    with tempfile.TemporaryDirectory() as folder:
+        settings: dict[str, Any] = {"workers": 0, "no_checks": True, "out": f"{folder}/run"}
+        episodes = falter.run(env, agent, random=PYTHON_EPISODES, **settings, **options).episodes
+    spans = itertools.pairwise(resets[-PYTHON_EPISODES:])
+    timed = zip(spans, episodes, strict=False)
+    return min((end - start) / episode.steps for (start, end), episode in timed)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--only", default="", help="part of a test's name")
     arguments = parser.parse_args()
+    tests = {name: partial(native_step, agent) for name, agent in NATIVE.items()}
+    tests |= {name: partial(python_step, name, agent) for name, agent in IN_PYTHON.items()}
     print("| Test | µs a step | " + " | ".join(list(VARIANTS)[1:]) + " |")
-    for name, (env, agent, episodes) in TESTS.items():
+    for name, measure in tests.items():
         if arguments.only in name:
-            plain, *others = microseconds_a_step(env, agent, episodes, arguments.rounds).values()
+            rounds = [[*map(measure, VARIANTS.values())] for _ in range(arguments.rounds)]
+            plain, *others = map(min, zip(*rounds, strict=True))
             added = " | ".join(f"{cost / plain - 1:+.0%}" for cost in others)
-            print(f"| {name} | {plain:.1f} | {added} |", flush=True)
+            print(f"| {name} | {1e6 * plain:.1f} | {added} |", flush=True)
 
 
 if __name__ == "__main__":

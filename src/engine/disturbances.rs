@@ -22,7 +22,7 @@ impl Disturbances {
         let mut test = Test { env: env.clone(), ..Test::take(&context.spec().merged())? };
         let own_space = env.own_space()?;
         let request = env.disturb.clone().unwrap_or_default();
-        let stored = EnvSettings::take(&context.spec().merged())?.resolved;
+        let stored = EnvSettings::take(&context.spec().merged())?.resolved.or(env.resolved.clone());
         let is_plain = request.is_empty()
             && test.episode.signals.is_empty()
             && test.episode.rules.is_empty()

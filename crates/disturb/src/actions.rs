@@ -3,9 +3,10 @@
 
 use crate::ActionEntry;
 use crate::catalogue::BuiltIn;
+use crate::noise::Noise;
 use crate::plan::{Active, Plan};
 use crate::schedule::History;
-use falter_core::{Rng, Scenario};
+use falter_core::Scenario;
 
 pub(crate) struct ActionDisturber<'a> {
     entries: &'a [ActionEntry],
@@ -15,9 +16,9 @@ pub(crate) struct ActionDisturber<'a> {
     rest: Vec<f64>,
     delay: Option<(Active<'a>, History)>,
     /// With the action that last got through.
-    drop: Option<(Active<'a>, Box<Rng>, Vec<f64>)>,
+    drop: Option<(Active<'a>, Noise, Vec<f64>)>,
     scale: Option<Active<'a>>,
-    noise: Option<(Active<'a>, Box<Rng>)>,
+    noise: Option<(Active<'a>, Noise)>,
     dead: Option<Active<'a>>,
 }
 
@@ -31,11 +32,11 @@ impl<'a> ActionDisturber<'a> {
             rest: Vec::new(),
             delay: active(BuiltIn::ActionDelay).map(Active::with_history),
             drop: active(BuiltIn::ActionDrop).map(|drop| {
-                let (drop, rng) = drop.with_rng(seed);
+                let (drop, rng) = drop.with_noise(seed);
                 (drop, rng, Vec::new())
             }),
             scale: active(BuiltIn::ActionScale),
-            noise: active(BuiltIn::ActionNoise).map(|noise| noise.with_rng(seed)),
+            noise: active(BuiltIn::ActionNoise).map(|noise| noise.with_noise(seed)),
             dead: active(BuiltIn::DeadActuator),
         };
         let acts = disturber.delay.is_some()
@@ -109,8 +110,8 @@ impl<'a> ActionDisturber<'a> {
                     action[index] = entry.clip(action[index] + offset);
                 }
             } else {
-                let is_replaced = *is_replaced.get_or_insert_with(|| rng.chance(size));
-                let random = entry.low + rng.below((entry.high - entry.low) as usize + 1) as f64;
+                let is_replaced = *is_replaced.get_or_insert_with(|| rng.unit() < size);
+                let random = entry.low + (rng.unit() * (entry.high - entry.low + 1.0)).floor();
                 if is_replaced {
                     action[index] = random;
                 }

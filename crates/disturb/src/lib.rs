@@ -8,6 +8,7 @@ mod actions;
 mod baseline;
 mod catalogue;
 mod formula;
+mod noise;
 mod observations;
 mod offer;
 mod plan;

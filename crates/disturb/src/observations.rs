@@ -2,9 +2,10 @@
 //! sensor, which therefore shows no noise.
 
 use crate::catalogue::BuiltIn;
+use crate::noise::Noise;
 use crate::plan::{Active, Plan};
 use crate::schedule::History;
-use falter_core::{Rng, Scenario};
+use falter_core::Scenario;
 
 pub(crate) struct ObservationDisturber<'a> {
     /// Each entry's standard deviation in nominal episodes.
@@ -12,7 +13,7 @@ pub(crate) struct ObservationDisturber<'a> {
     delay: Option<(Active<'a>, History)>,
     /// With the offset that a bias of 1 gives each of its entries.
     bias: Option<(Active<'a>, Vec<f64>)>,
-    noise: Option<(Active<'a>, Box<Rng>)>,
+    noise: Option<(Active<'a>, Noise)>,
     /// With the value that it froze at.
     stuck: Option<(Active<'a>, Option<f64>)>,
 }
@@ -23,9 +24,9 @@ impl<'a> ObservationDisturber<'a> {
         let active = |built_in| plan.active(built_in, scenario);
         let scales = &plan.observation_scales;
         let with_direction = |bias: Active<'a>| {
-            let (bias, mut rng) = bias.with_rng(seed);
+            let (bias, mut rng) = bias.with_noise(seed);
             let signed =
-                |&entry: &usize| if rng.chance(0.5) { scales[entry] } else { -scales[entry] };
+                |&entry: &usize| if rng.unit() < 0.5 { scales[entry] } else { -scales[entry] };
             let direction = bias.entries.iter().map(signed).collect();
             (bias, direction)
         };
@@ -33,7 +34,7 @@ impl<'a> ObservationDisturber<'a> {
             scales,
             delay: active(BuiltIn::ObservationDelay).map(Active::with_history),
             bias: active(BuiltIn::ObservationBias).map(with_direction),
-            noise: active(BuiltIn::ObservationNoise).map(|noise| noise.with_rng(seed)),
+            noise: active(BuiltIn::ObservationNoise).map(|noise| noise.with_noise(seed)),
             stuck: active(BuiltIn::StuckSensor).map(|stuck| (stuck, None)),
         };
         let acts = disturber.delay.is_some()

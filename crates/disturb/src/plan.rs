@@ -1,12 +1,13 @@
 //! A test's disturbances, curves, signals and rules, checked and ready to be played.
 
 use crate::catalogue::BuiltIn;
+use crate::noise::Noise;
 use crate::schedule::{History, Schedule, Timing, field_named};
 use crate::setup::Window;
 use crate::signals::Signals;
 use crate::{ActionEntry, Disturbance, InfoEntry, Playthrough, Rule, Setup};
 use falter_core::space::{Curve, Domain, Role};
-use falter_core::{Error, Hooks, Result, Rng, Scenario, Space, StepHook, Stream, Trial, refuse};
+use falter_core::{Error, Hooks, Result, Scenario, Space, StepHook, Trial, refuse};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -239,9 +240,9 @@ pub(crate) struct Active<'a> {
 
 impl Active<'_> {
     /// Each has a stream of its own, so that changing one leaves the draws of the others as they were.
-    pub fn with_rng(self, seed: u64) -> (Self, Box<Rng>) {
-        let rng = Rng::new(seed, Stream::Disturbances, self.built_in as u64);
-        (self, Box::new(rng))
+    pub fn with_noise(self, seed: u64) -> (Self, Noise) {
+        let noise = Noise::new(seed, self.built_in as u64);
+        (self, noise)
     }
 
     pub fn with_history(self) -> (Self, History) {

@@ -143,27 +143,35 @@ impl Schedule {
     }
 }
 
+/// Room for this many is made at once. A delay may be set far longer than any episode.
+const USUAL_CAPACITY: usize = 16;
+
 /// The last few observations or actions, for a delay.
 pub(crate) struct History {
     values: Vec<f64>,
     capacity: usize,
     /// How many have been pushed.
     count: usize,
+    /// The place that the next one takes.
+    next: usize,
 }
 
 impl History {
     pub fn for_delays_up_to(longest: f64) -> Self {
-        Self { values: Vec::new(), capacity: longest as usize + 1, count: 0 }
+        Self { values: Vec::new(), capacity: longest as usize + 1, count: 0, next: 0 }
     }
 
     pub fn push(&mut self, latest: &[f64]) {
+        if self.count == 0 {
+            self.values.reserve_exact(latest.len() * self.capacity.min(USUAL_CAPACITY));
+        }
         if self.count < self.capacity {
             self.values.extend_from_slice(latest);
         } else {
-            let place = self.count % self.capacity;
-            self.values[place * latest.len()..][..latest.len()].copy_from_slice(latest);
+            self.values[self.next * latest.len()..][..latest.len()].copy_from_slice(latest);
         }
         self.count += 1;
+        self.next = if self.next + 1 == self.capacity { 0 } else { self.next + 1 };
     }
 
     /// What was pushed that many pushes before the latest, or `None` if nothing was.

@@ -35,6 +35,11 @@ pub struct Disturbance {
     pub has_default_distribution: bool,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub about: String,
+    /// The bounds, if any, past which its value would mean nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub least: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub most: Option<f64>,
     /// The entries of the observation or the action that it is limited to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub on: Option<Vec<usize>>,
@@ -89,6 +94,15 @@ impl Window {
 impl Disturbance {
     pub(crate) fn built_in(&self) -> Option<BuiltIn> {
         BuiltIn::named(&self.name).filter(|_| !self.is_external)
+    }
+
+    /// The nearest value that it could be given. One that is never negative by default, as a
+    /// factor is not, stays so.
+    pub fn within_limits(&self, value: f64) -> f64 {
+        let is_unsigned =
+            self.field.get("low").and_then(Value::as_f64).is_some_and(|low| low >= 0.0);
+        let floor = if is_unsigned { 0.0 } else { f64::NEG_INFINITY };
+        value.max(floor).max(self.least.unwrap_or(floor)).min(self.most.unwrap_or(f64::INFINITY))
     }
 
     /// Its own field, and then those of its details.

@@ -72,7 +72,7 @@ pub(crate) struct Monitor<'a> {
 
 impl<'a> Monitor<'a> {
     pub fn new(signals: &'a Signals) -> Self {
-        Self { signals, values: Vec::with_capacity(64 * signals.names.len()), results: Vec::new() }
+        Self { signals, values: Vec::with_capacity(32 * signals.names.len()), results: Vec::new() }
     }
 
     #[inline]

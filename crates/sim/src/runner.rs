@@ -32,12 +32,16 @@ struct Playing<'a> {
     index: usize,
     lane: Lane,
     hook: Option<Box<dyn StepHook + 'a>>,
+    /// Whether its row of the batch already has the observation, from when the hook watched it.
+    has_observed: bool,
 }
 
 impl Playing<'_> {
     /// Writes what the agent sees.
     fn observe(&mut self, observation: &mut [f64]) {
-        self.lane.simulation.observe(observation);
+        if !self.has_observed {
+            self.lane.simulation.observe(observation);
+        }
         if let Some(hook) = &mut self.hook {
             hook.change_observation(observation);
         }
@@ -53,7 +57,8 @@ impl Playing<'_> {
         hook.change_action(action);
         let reward = self.lane.step(action);
         let simulation = &self.lane.simulation;
-        if hook.reads_observations() {
+        self.has_observed = hook.reads_observations();
+        if self.has_observed {
             simulation.observe(observation);
         }
         hook.watch(&Transition { observation, reward, supplied: simulation.state(), info: &[] });
@@ -119,7 +124,7 @@ impl NativeRunner {
                 if let Some(trial) = trials.get(index) {
                     let lane = Lane::new(self.environment, &trial.scenario);
                     let hook = self.hooks.as_ref().map(|hooks| hooks.begin(trial));
-                    lanes.push(Playing { index, lane, hook });
+                    lanes.push(Playing { index, lane, hook, has_observed: false });
                     memories.push(self.policy.begin(trial.seed));
                     trails.extend(meter.as_ref().map(Meter::begin));
                 }
@@ -164,6 +169,9 @@ impl NativeRunner {
                 }
                 finished.push((playing.index, rollout));
                 lanes.swap_remove(position);
+                if let Some(moved) = lanes.get_mut(position) {
+                    moved.has_observed = false;
+                }
                 memories.swap_remove(position);
             }
         }

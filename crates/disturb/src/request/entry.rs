@@ -144,6 +144,8 @@ impl Entry {
             is_external: !matches!(self.source, Source::BuiltIn(_)),
             has_default_distribution,
             about: self.offered["about"].as_str().unwrap_or_default().into(),
+            least: self.offered["least"].as_f64(),
+            most: self.offered["most"].as_f64(),
             on: self.on,
             details,
             moment,

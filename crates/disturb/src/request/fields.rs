@@ -12,9 +12,9 @@ pub(super) const SPREAD_KEYS: [&str; 7] =
 /// The keys of an offer that declare its field. The others describe the disturbance.
 const FIELD_KEYS: [&str; 6] = ["type", "low", "high", "nominal", "choices", "decimals"];
 
-/// Under the default distributions, about this many numbers are off nominal in one scenario. Real
+/// Under the default distributions, about this many disturbances are off nominal in one scenario. Real
 /// faults come a few at a time, and a scenario with all of them at once would teach nothing.
-const USUALLY_ACTIVE: f64 = 2.5;
+const USUALLY_ACTIVE: f64 = 1.5;
 /// The greatest default chance that a number is off nominal, and that a part is broken outright.
 const MOST_ACTIVE: f64 = 0.75;
 const MOST_BROKEN: f64 = 0.25;
@@ -98,8 +98,8 @@ pub(super) fn favour_nominal(field: &mut Table, count: usize) {
     if let (Some(low), Some(high)) = (bound("low"), bound("high"))
         && field.get("type").is_none_or(|kind| kind != "integer")
     {
-        // A thousand steps across the range are finer than any real system is known.
-        let decimals = libm::log10(1000.0 / (high - low)).ceil().clamp(0.0, 15.0);
+        // Two hundred steps across the range are finer than any real system is known.
+        let decimals = libm::log10(200.0 / (high - low)).ceil().clamp(0.0, 15.0);
         field.entry("decimals").or_insert((decimals as u8).into());
     }
 }
@@ -145,7 +145,7 @@ pub(super) fn choice_field(
         (Some(weights), _) => serde_json::from_value(weights)
             .map_err(|_| Error::input("`weights` is a list of numbers"))?,
         (None, Some(count)) => {
-            let broken = (1.0 / count as f64).min(MOST_BROKEN);
+            let broken = (USUALLY_ACTIVE / count as f64).min(MOST_BROKEN);
             let nominal_weight =
                 ((options.len() - 1) as f64 * (1.0 - broken) / broken).round().max(1.0);
             options.iter().map(|option| if *option == off { nominal_weight } else { 1.0 }).collect()

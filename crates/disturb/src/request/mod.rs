@@ -10,7 +10,7 @@ use entry::{Entry, Source};
 use falter_core::space::Domain;
 use falter_core::{Error, Result, Space, Warning, refuse, text};
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 /// The name that stands for every disturbance that applies.
 const ALL: &str = "all";
@@ -88,6 +88,19 @@ pub fn applicable(offer: &Offer) -> Vec<&str> {
 }
 
 impl Request {
+    /// The setup's numbers, each reaching `factor` times as far from nominal. It has no choices.
+    pub fn reaching(setup: &Setup, factor: f64) -> Self {
+        let widened = |disturbance: &Disturbance| {
+            let nominal = disturbance.off.as_f64()?;
+            let bound = |key: &str| {
+                let distance = disturbance.field.get(key)?.as_f64()? - nominal;
+                Some(disturbance.within_limits(text::rounded(nominal + factor * distance, 9)))
+            };
+            Some((disturbance.name.clone(), json!({"low": bound("low")?, "high": bound("high")?})))
+        };
+        Self(setup.disturbances.iter().filter_map(widened).collect())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.values().all(|entry| *entry == false)
     }
