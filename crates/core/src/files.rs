@@ -1,6 +1,8 @@
 //! Paths, and writing files so that a stop or a full disk damages nothing.
 
 use crate::{Error, Result};
+use std::fs::File;
+use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 
 /// The path with this added to its name.
@@ -18,7 +20,8 @@ pub fn write_whole(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     }
     let partial = with_ending(path, &format!(".{}.partial", std::process::id()));
     let written = std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))
-        .and_then(|()| std::fs::write(&partial, content))
+        .and_then(|()| File::create(&partial))
+        .and_then(|mut file| file.write_all(content.as_ref()).and_then(|()| file.sync_data()))
         .and_then(|()| std::fs::rename(&partial, path));
     written.map_err(|cause| {
         let _ = std::fs::remove_file(&partial);

@@ -83,7 +83,8 @@ impl Journal {
         let piece = work()?;
         let line = serde_json::to_string(&(key, &piece)).map_err(Error::input)? + "\n";
         let mut file = self.file.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        file.write_all(line.as_bytes()).map_err(|cause| Error::file(&self.path, cause))?;
+        let written = file.write_all(line.as_bytes()).and_then(|()| file.sync_data());
+        written.map_err(|cause| Error::file(&self.path, cause))?;
         Ok(piece)
     }
 }

@@ -2,6 +2,7 @@
 
 mod blob;
 mod export;
+mod file_system;
 mod files;
 pub mod journal;
 mod lock;

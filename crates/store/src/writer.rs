@@ -1,4 +1,5 @@
 use crate::blob::{pack, pack_trajectory};
+use crate::file_system::is_local;
 use crate::lock;
 use crate::schema::{self, APPLICATION, FILE_NAME, FORMAT_VERSION, NOTES_TABLE, TABLES};
 use falter_core::files::with_ending;
@@ -8,6 +9,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// A transaction waits for the disk unless another has done so within this time. A power cut can
+/// then lose no more work than was done in it.
+const SYNC_INTERVAL: Duration = Duration::from_secs(1);
+/// With no write-ahead log, a transaction waits this long for readers to finish.
+const READER_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Adds to a run. Each call is one transaction.
 pub struct Writer {
@@ -15,6 +23,9 @@ pub struct Writer {
     path: PathBuf,
     /// `None` while the run is a draft.
     lock: Option<File>,
+    /// When the write-ahead log was last synced. `None` where there is no log, so that every
+    /// transaction is synced.
+    synced: Option<Instant>,
 }
 
 pub struct Reservation {
@@ -70,7 +81,7 @@ impl Writer {
             File::create_new(&draft).map_err(|cause| Error::file(folder, cause))?;
             let connection =
                 Connection::open(&draft).map_err(|cause| schema::failure(&path, cause))?;
-            let mut writer = Self { connection, path: path.clone(), lock: None };
+            let mut writer = Self { connection, path: path.clone(), lock: None, synced: None };
             writer.transact(|transaction| {
                 transaction.pragma_update(None, "application_id", APPLICATION)?;
                 transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
@@ -93,16 +104,39 @@ impl Writer {
     }
 
     fn connect(path: PathBuf, lock: File) -> Result<Self> {
-        // A write-ahead log lets others read while the run goes on.
-        let modes =
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE; COMMIT;";
-        let connection = Connection::open(&path)
-            .and_then(|connection| connection.execute_batch(modes).map(|()| connection))
-            .map_err(|cause| schema::failure(&path, cause))?;
-        Ok(Self { connection, path, lock: Some(lock) })
+        let has_log = is_local(path.parent().unwrap_or(Path::new("")));
+        Self::connect_with(path, lock, has_log)
+    }
+
+    /// A write-ahead log lets others read while the run goes on, with neither waiting.
+    fn connect_with(path: PathBuf, lock: File, has_log: bool) -> Result<Self> {
+        let open = || {
+            let connection = Connection::open(&path)?;
+            if !has_log {
+                connection.busy_timeout(READER_TIMEOUT)?;
+            }
+            connection.pragma_update(
+                None,
+                "journal_mode",
+                if has_log { "WAL" } else { "DELETE" },
+            )?;
+            connection.execute_batch("BEGIN IMMEDIATE; COMMIT;")?;
+            Ok(connection)
+        };
+        let connection = open().map_err(|cause| schema::failure(&path, cause))?;
+        Ok(Self { connection, path, lock: Some(lock), synced: has_log.then(Instant::now) })
     }
 
     fn transact(&mut self, work: impl FnOnce(&Transaction) -> rusqlite::Result<()>) -> Result<()> {
+        if let Some(synced) = &mut self.synced {
+            let is_due = synced.elapsed() >= SYNC_INTERVAL;
+            if is_due {
+                *synced = Instant::now();
+            }
+            self.connection
+                .pragma_update(None, "synchronous", if is_due { "FULL" } else { "NORMAL" })
+                .map_err(|cause| schema::failure(&self.path, cause))?;
+        }
         let attempt = |transaction| work(&transaction).and_then(|()| transaction.commit());
         self.connection
             .transaction()
@@ -243,4 +277,29 @@ fn put_notes(
 fn written(space: &Space, scenario: &Scenario) -> rusqlite::Result<String> {
     serde_json::to_string(&space.show(scenario))
         .map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Reader;
+
+    #[test]
+    fn without_a_log_a_live_run_is_one_file_and_waits_for_its_reader() {
+        let folder = tempfile::tempdir().unwrap();
+        let folder = folder.path();
+        drop(Writer::create(folder, &[]).unwrap());
+        let Reservation { path, lock } = Writer::reserve(folder).unwrap();
+        let mut writer = Writer::connect_with(path, lock, false).unwrap();
+        writer.set_facts(&[("answer", json!(1))]).unwrap();
+        assert!(!folder.join("run.sqlite-wal").exists() && !folder.join("run.sqlite-shm").exists());
+
+        let reader = Reader::open(folder).unwrap();
+        let writing = std::thread::spawn(move || writer.set_facts(&[("answer", json!(2))]));
+        std::thread::sleep(Duration::from_millis(50));
+        assert_eq!(reader.fact::<u32>("answer").unwrap(), 1);
+        drop(reader);
+        writing.join().unwrap().unwrap();
+        assert_eq!(Reader::open(folder).unwrap().fact::<u32>("answer").unwrap(), 2);
+    }
 }
