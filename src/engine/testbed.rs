@@ -11,7 +11,7 @@ use crate::spec::{
     is_python_name,
 };
 use falter_agent::{Loaded, Options};
-use falter_core::{FailureRule, Hooks, Judge, Result, Rollout, Runner, Trial, refuse};
+use falter_core::{FailureRule, Hooks, Judge, Result, Rollout, Runner, Trial, Warning, refuse};
 use falter_sim::{Environment, NativeRunner};
 use serde_json::{Value, json};
 use std::path::Path;
@@ -76,7 +76,7 @@ impl Testbed {
             agent["statistics_sha256"] = file_digest(path)?.into();
         }
         context.warn_all(loaded.iter().flat_map(Loaded::warnings).cloned().collect::<Vec<_>>());
-        let judge = test.episode.judge()?;
+        let judge = judge_of(test, context)?;
         let storing = Storing::take(&context.spec().merged())?;
         let records_passes = storing.trajectories == Some(Trajectories::All);
         let has_own_disturbances =
@@ -161,6 +161,21 @@ impl Testbed {
     }
 }
 
+/// A run that version 0.1 began goes on by that version's judge, so that it does not change midway.
+fn judge_of(test: &Test, context: &Context) -> Result<Judge> {
+    let judge = test.episode.judge()?;
+    let starts_anew = context.spec().merged().contains_key("source");
+    if context.edition.get() > Edition::FIRST || starts_anew {
+        return Ok(judge);
+    }
+    if test.episode.failure_rule()?.when.is_some() {
+        let message =
+            "falter 0.1 began this run, so an episode whose state is NaN may still pass `when`";
+        context.warn(Warning::new("old-meaning", message));
+    }
+    judge.letting_nan_pass()
+}
+
 fn check_native(test: &Test, context: &Context) -> Result<()> {
     if !test.episode.constructor.is_empty() || test.episode.max_steps.is_some() {
         refuse!(
@@ -171,10 +186,7 @@ fn check_native(test: &Test, context: &Context) -> Result<()> {
     let reason = "in a native environment, where [space] sets the scenario";
     context.warn_unused(|key| key == "apply", reason);
     if context.host.objects().iter().any(|name| name == "apply") {
-        context.warn(falter_core::Warning::new(
-            "setting-unused",
-            format!("`apply` does nothing {reason}"),
-        ));
+        context.warn(Warning::new("setting-unused", format!("`apply` does nothing {reason}")));
     }
     Ok(())
 }

@@ -40,6 +40,7 @@ pub struct Judge {
     rule: FailureRule,
     has_condition: bool,
     when: Option<Expression>,
+    lets_nan_pass: bool,
     margin: Option<Expression>,
     kind: Vec<Expression>,
     /// Where each number of the end state turns from low to high. 0 where none is given.
@@ -52,10 +53,13 @@ impl Judge {
     pub fn new(rule: &FailureRule) -> Result<Self> {
         let compile =
             |source: &String| Expression::new(source, &NAMES).map_err(|e| e.at("[failure]"));
+        let compile_strictly =
+            |source: &String| Expression::strict(source, &NAMES).map_err(|e| e.at("[failure]"));
         Ok(Self {
             rule: rule.clone(),
             has_condition: rule.has_condition(),
-            when: rule.when.as_ref().map(compile).transpose()?,
+            when: rule.when.as_ref().map(compile_strictly).transpose()?,
+            lets_nan_pass: false,
             margin: rule.margin.as_ref().map(compile).transpose()?,
             kind: rule.kind.iter().map(compile).collect::<Result<_>>()?,
             midpoints: Vec::new(),
@@ -73,6 +77,12 @@ impl Judge {
         self.has_condition
     }
 
+    /// The judge of version 0.1, to which a comparison with NaN was simply false.
+    pub fn letting_nan_pass(self) -> Result<Self> {
+        let when = self.rule.when.as_ref().map(|source| Expression::new(source, &NAMES));
+        Ok(Self { when: when.transpose()?, lets_nan_pass: true, ..self })
+    }
+
     /// Settles the verdict, margin and kind. A failure that the runner saw stands.
     /// A rule that cannot be applied makes the episode an error.
     pub fn judge(&self, space: &Space, trial: &Trial, rollout: &mut Rollout) {
@@ -81,6 +91,12 @@ impl Judge {
         {
             rollout.verdict = Verdict::Error;
             rollout.error = Some(format!("the failure rule could not be applied: {cause}"));
+        }
+        if rollout.verdict == Verdict::Pass
+            && let Some(place) = diverged_place(rollout).filter(|_| !self.lets_nan_pass)
+        {
+            rollout.verdict = Verdict::Error;
+            rollout.error = Some(format!("the episode diverged: end[{place}] has become NaN"));
         }
         if rollout.verdict == Verdict::Error {
             rollout.margin = None;
@@ -188,6 +204,13 @@ impl Judge {
     }
 }
 
+/// A place in the end state that is NaN, and that was a number at the start. An environment's own
+/// tests for failure are false there too, so such an episode has not been shown to pass.
+fn diverged_place(rollout: &Rollout) -> Option<usize> {
+    let start = rollout.trajectory.as_ref()?.states().next()?;
+    rollout.end_state.iter().zip(start).position(|(end, start)| end.is_nan() && !start.is_nan())
+}
+
 fn names(space: &Space, trial: &Trial, rollout: &Rollout) -> Value {
     json!({
         "total_reward": rollout.total_reward,
@@ -238,6 +261,42 @@ mod tests {
         for (rule, info, verdict) in cases {
             assert_eq!(judged(rule.clone(), info).verdict, verdict, "{rule}");
         }
+    }
+
+    #[test]
+    fn a_number_that_is_not_finite_never_passes_a_rule_that_reads_it() {
+        let space = Space::of_seeds();
+        let verdict = |judge: &Judge, start: f32, end: f64| {
+            let trajectory = Some(crate::Trajectory::new(vec![0], vec![start, 0.0]));
+            let mut rollout = Rollout {
+                end_state: vec![end, -1.0],
+                truncated: true,
+                trajectory,
+                ..Rollout::default()
+            };
+            judge.judge(&space, &Trial::new(space.nominal(), 0, Purpose::Given), &mut rollout);
+            rollout.verdict
+        };
+        let judge = |rule: Value| Judge::new(&serde_json::from_value(rule).unwrap()).unwrap();
+        for when in
+            ["end[0] > 0.2", "abs(end[0]) > 0.2", "max(end[0], 0) > 1", "end[0] > 1 or end[1] > 1"]
+        {
+            for end in [f64::NAN, f64::INFINITY] {
+                assert_eq!(
+                    verdict(&judge(json!({"when": when})), f32::NAN, end),
+                    Verdict::Error,
+                    "{when}"
+                );
+            }
+        }
+        assert_eq!(verdict(&judge(json!({"when": "sqrt(end[1]) > 5"})), 0.0, 0.0), Verdict::Error);
+        assert_eq!(verdict(&judge(json!({"terminated": true})), 0.0, f64::NAN), Verdict::Error);
+        // An entry that no rule reads may be missing all along, or out of a sensor's range.
+        let other_entry = judge(json!({"when": "end[1] > 0"}));
+        assert_eq!(verdict(&other_entry, f32::NAN, f64::NAN), Verdict::Pass);
+        assert_eq!(verdict(&other_entry, 0.0, f64::INFINITY), Verdict::Pass);
+        let released = judge(json!({"when": "end[0] > 0.2"})).letting_nan_pass().unwrap();
+        assert_eq!(verdict(&released, 0.0, f64::NAN), Verdict::Pass);
     }
 
     #[test]
