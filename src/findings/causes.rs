@@ -1,9 +1,11 @@
 //! The causes that a hunt found.
 
 use super::answer::quoted;
-use super::summary::{Plain, RunFindings, Totals};
-use falter_causes::{Cause, CheckedRate};
+use super::summary::{Plain, RunFindings, RunSummary, Totals};
+use falter_causes::{Cause, CheckedRate, Region};
 use falter_core::text::{counted, grouped};
+use falter_core::{Result, Rollout, Space};
+use falter_store::Reader;
 use serde::{Deserialize, Serialize};
 
 /// With fewer episodes, finding no cause says little.
@@ -23,6 +25,26 @@ pub struct Causes {
 }
 
 impl Causes {
+    /// The note of each failure that gives the id of its cause.
+    pub const NOTE: &str = "cause";
+
+    /// The causes that a finished run of any command has.
+    pub fn of_run(run: &Reader) -> Result<Vec<Cause>> {
+        Ok(RunSummary::<Self>::of_finished(run)?.map(|all| all.own.causes).unwrap_or_default())
+    }
+
+    /// Those of them that `space` has the fields for, each with its region.
+    pub fn regions_in(run: &Reader, space: &Space) -> Result<Vec<(Cause, Region)>> {
+        let resolved = |cause: Cause| cause.region(space).ok().map(|region| (cause, region));
+        Ok(Self::of_run(run)?.into_iter().filter_map(resolved).collect())
+    }
+
+    /// The one of a run's causes that an episode of it was put down to.
+    pub fn noted<'a>(causes: &'a [Cause], rollout: &Rollout) -> Option<&'a Cause> {
+        let id = rollout.notes.get(Self::NOTE)?;
+        causes.iter().find(|cause| *id == cause.id)
+    }
+
     /// Such as "3 causes of failure".
     pub fn headline(&self) -> String {
         format!("{} of failure", counted(self.causes.len() as u64, "cause"))

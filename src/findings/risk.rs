@@ -28,16 +28,22 @@ impl Risk {
         let Some(Estimate { rate, episodes, failures, worth }) = estimator.estimate() else {
             refuse!("{NO_RULE}")
         };
-        Ok(Self {
+        let equivalent_episodes = worth.round() as u64;
+        Ok(Self { equivalent_episodes, ..Self::of_interval(rate, episodes, failures) })
+    }
+
+    /// An estimate that was made in some other way than by weights.
+    pub fn of_interval(rate: Rate, episodes: u64, failures: u64) -> Self {
+        Self {
             estimate: rate.probability,
             low: rate.low,
             high: rate.high,
             counted_episodes: episodes,
             counted_failures: failures,
-            equivalent_episodes: worth.round() as u64,
+            equivalent_episodes: episodes,
             high_with_errors: None,
             max_risk: None,
-        })
+        }
     }
 
     /// From the weights of a run's episodes.

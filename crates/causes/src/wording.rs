@@ -83,13 +83,15 @@ impl Bound {
             None if low > high => format!("over {from} or under {to}"),
             None => format!("between {from} and {to}"),
         };
+        let is_feature = matches!(self.quantity, Quantity::Feature(_));
+        let suffix = space.feature_unit(name).filter(|_| is_feature).and_then(|unit| unit.suffix);
         if let (Quantity::Feature(column), Some(end)) = (self.quantity, free_end)
             && let Form::Feature([when_low, when_high]) = space.columns(0)[column].form
         {
             let meaning = if end == End::Low { when_low } else { when_high };
-            return format!("{meaning} ({extent})");
+            return suffix.map_or(meaning.into(), |suffix| format!("{meaning} ({extent}{suffix})"));
         }
-        format!("{name} is {extent}")
+        format!("{name} is {extent}{}", suffix.unwrap_or_default())
     }
 
     fn options_text(&self, name: &str, places: &[usize], space: &Space) -> String {

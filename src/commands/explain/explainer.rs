@@ -1,12 +1,14 @@
-//! The strategy behind `explain`. It samples episodes to learn rules from, samples more to measure
-//! each rule's share of the risk, and then runs scenarios that each rule holds in.
+//! The strategy behind `explain`. It starts from the run's own causes, samples episodes to learn
+//! rules for what those leave, samples more to measure what no rule covers, and then runs scenarios
+//! that each rule holds in.
 
-use super::explanation::Checked;
+use super::checking::{self, Candidate, Judgement, Sampled};
 use crate::engine::Setup;
-use crate::findings::Risk;
+use crate::findings::Causes;
 use crate::session::Context;
+use falter_causes::{Cause, CheckedRate, Quantity, Region};
 use falter_core::{
-    Episode, Rate, Request, Result, Rng, Runner, Space, Strategy, Stream, Thinned, Trial, Verdict,
+    Episode, Request, Result, Rng, Runner, Space, Strategy, Stream, Thinned, Trial, Verdict,
     Warning,
 };
 use falter_search::Random;
@@ -19,9 +21,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 /// The budget's share that the rules are learned from.
-const LEARNING_SHARE: f64 = 0.6;
-/// The share that measures their shares of the risk. The rest measures their failure rates.
-const SAMPLING_SHARE: f64 = 0.25;
+const LEARNING_SHARE: f64 = 0.55;
+/// The share that measures the risk outside them. The rest measures their failure rates.
+const SAMPLING_SHARE: f64 = 0.2;
+/// Rules are added to a run's causes only where those leave out more of the risk than this.
+const UNEXPLAINED_SHARE: f64 = 0.15;
 /// Random scenarios that a rule is weighed against, and the most such sets that are drawn in search
 /// of scenarios that the rules hold in.
 const BACKGROUND: usize = 32_768;
@@ -63,17 +67,19 @@ pub struct Explainer<'a> {
     budget: u64,
     sampler: Importance,
     estimator: Estimator,
-    /// Those of the phase in progress: first to learn from, and then to measure shares on.
+    /// Those that the rules are learned from.
     failures: Weighted,
-    /// `None` until they are learned.
-    rules: Option<Vec<Rule>>,
+    /// The episodes sampled after that.
+    sampled: Vec<Sampled>,
+    /// `None` until they are learned. Each has its region.
+    rules: Option<Vec<(Candidate, Region)>>,
+    /// The share of random scenarios that no rule holds in.
+    open_share: f64,
     /// Trials that a rule holds in and that wait to be run, each with the place of its rule. `None`
     /// until the sampling is over.
     waiting: Option<VecDeque<(usize, Trial)>>,
     /// The rule of each such trial in flight.
     asked: Vec<usize>,
-    /// For each rule, its trials that had a verdict, and the failures among them.
-    counts: Vec<(u64, u64)>,
 }
 
 impl<'a> Explainer<'a> {
@@ -105,21 +111,34 @@ impl<'a> Explainer<'a> {
             sampler,
             estimator: Estimator::default(),
             failures: Vec::new(),
+            sampled: Vec::new(),
             rules: None,
+            open_share: 1.0,
             waiting: None,
             asked: Vec::new(),
-            counts: Vec::new(),
         })
     }
 
-    /// The risk, and the rules with their figures.
-    pub fn finish(mut self, runner: &mut dyn Runner) -> Result<(Risk, Vec<Checked>)> {
+    /// The rules that fresh episodes confirm, and the same in the form of causes.
+    pub fn finish(mut self, runner: &mut dyn Runner) -> Result<(Judgement, Vec<Cause>)> {
         // A tiny budget ends with the learning.
         self.learn_once(runner)?;
-        let risk = Risk::of(&self.estimator)?;
-        let rules =
-            ranked(self.rules.unwrap_or_default(), self.counts, self.failures, risk.estimate);
-        Ok((risk, rules))
+        let (candidates, regions): (Vec<_>, Vec<_>) =
+            self.rules.unwrap_or_default().into_iter().unzip();
+        let judgement =
+            checking::judge(candidates, &self.sampled, &self.estimator, self.open_share)?;
+        let mut causes = Vec::new();
+        for (checked, id) in judgement.rules.iter().zip(1..) {
+            let region =
+                regions.iter().find(|region| region.text(&self.space) == checked.rule.text);
+            causes.extend(region.map(|region| Cause {
+                checked: true,
+                rate: CheckedRate::of(checked.failures, checked.episodes),
+                failures: checked.failures,
+                ..Cause::new(id, region, &self.space)
+            }));
+        }
+        Ok((judgement, causes))
     }
 
     fn learn_once(&mut self, runner: &mut dyn Runner) -> Result<()> {
@@ -141,12 +160,34 @@ impl<'a> Explainer<'a> {
         }
         let (_, background) = self.background(0, runner)?;
         let columns = self.space.columns(background.iter().map(Vec::len).max().unwrap_or(0));
-        let evidence =
-            Evidence { columns: &columns, failures: &failures, background: &background, base_rate };
-        let rules = self.pool.install(|| rules::learn(&evidence));
-        self.counts = vec![(0, 0); rules.len()];
+        let evidence = Evidence {
+            space: &self.space,
+            columns: &columns,
+            failures: &failures,
+            background: &background,
+            base_rate,
+        };
+        let mut rules = self.rules_of_causes(&evidence)?;
+        let learned = self.pool.install(|| rules_for_the_rest(&rules, &evidence));
+        rules.extend(learned);
+        let is_open = |row: &&Vec<f64>| !rules.iter().any(|(own, _)| own.rule.holds(row));
+        self.open_share =
+            background.iter().filter(is_open).count() as f64 / background.len() as f64;
         self.rules = Some(rules);
         Ok(())
+    }
+
+    fn rules_of_causes(&self, evidence: &Evidence) -> Result<Vec<(Candidate, Region)>> {
+        let mut rules = Vec::new();
+        for (cause, region) in Causes::regions_in(self.source, &self.space)? {
+            if let Some(rule) = Rule::of_region(&region, evidence) {
+                rules.push((
+                    Candidate { rule, cause: Some(cause.id), episodes: Vec::new() },
+                    region,
+                ));
+            }
+        }
+        Ok(rules)
     }
 
     /// Random trials with their rows. Each `number` gives others.
@@ -174,29 +215,73 @@ impl<'a> Explainer<'a> {
         Ok((trials, rows))
     }
 
-    /// Fresh random trials that each rule holds in, `episodes` of them in all at most.
+    /// Fresh random trials that each rule holds in, `episodes` of them in all at most. All that are
+    /// drawn in search of them also measure each rule's prevalence.
     fn trials_of_rules(
-        &self,
+        &mut self,
         episodes: u64,
         runner: &mut dyn Runner,
     ) -> Result<VecDeque<(usize, Trial)>> {
-        let rules = self.rules.as_deref().unwrap_or_default();
+        let mut rules = self.rules.take().unwrap_or_default();
         let each = episodes as usize / rules.len().max(1);
         let mut chosen = vec![Vec::new(); rules.len()];
+        let mut met = vec![0; rules.len()];
+        let mut drawn = 0;
         for number in 1..=if self.space.is_only_a_seed() { MAX_SEED_DRAWS } else { MAX_DRAWS } {
             if chosen.iter().all(|own| own.len() == each) {
                 break;
             }
             let (trials, rows) = self.background(number, runner)?;
-            for (own, rule) in chosen.iter_mut().zip(rules) {
-                let fitting = trials.iter().zip(&rows).filter(|(_, row)| rule.holds(row));
-                own.extend(fitting.map(|(trial, _)| trial.clone()).take(each - own.len()));
+            drawn += rows.len();
+            for (place, (Candidate { rule, .. }, _)) in rules.iter_mut().enumerate() {
+                let fitting: Vec<_> =
+                    trials.iter().zip(&rows).filter(|(_, row)| rule.holds(row)).collect();
+                met[place] += fitting.len();
+                rule.prevalence = met[place] as f64 / drawn as f64;
+                let room = each - chosen[place].len();
+                chosen[place]
+                    .extend(fitting.into_iter().take(room).map(|(trial, _)| trial.clone()));
             }
         }
+        self.rules = Some(rules);
         let placed =
             |(place, own): (usize, Vec<Trial>)| own.into_iter().map(move |trial| (place, trial));
         Ok(chosen.into_iter().enumerate().flat_map(placed).collect())
     }
+}
+
+/// Rules for the failures that the known ones leave, if those are many. One on the same fields as a
+/// known cause would only be that cause's fringe.
+fn rules_for_the_rest(
+    known: &[(Candidate, Region)],
+    evidence: &Evidence,
+) -> Vec<(Candidate, Region)> {
+    let is_open = |row: &[f64]| !known.iter().any(|(own, _)| own.rule.holds(row));
+    let failures: Weighted =
+        evidence.failures.iter().filter(|(row, _)| is_open(row)).cloned().collect();
+    let weight =
+        |failures: &[(Vec<f64>, f64)]| failures.iter().map(|(_, weight)| weight).sum::<f64>();
+    let open_share = weight(&failures) / weight(evidence.failures);
+    if open_share < UNEXPLAINED_SHARE {
+        return Vec::new();
+    }
+    let base_rate = evidence.base_rate * open_share;
+    let quantities = |region: &Region| -> Vec<Quantity> {
+        region.bounds.iter().map(|bound| bound.quantity).collect()
+    };
+    let is_fringe = |region: &Region| {
+        let own = quantities(region);
+        known.iter().any(|(_, cause)| quantities(cause).iter().all(|one| own.contains(one)))
+    };
+    let background: Vec<_> =
+        evidence.background.iter().filter(|row| is_open(row)).cloned().collect();
+    let rest = Evidence { failures: &failures, background: &background, base_rate, ..*evidence };
+    let regions = rules::learn(&rest).into_iter().map(|rule| rule.region(evidence));
+    let candidate = |region: Region| {
+        let rule = Rule::of_region(&region, evidence)?;
+        Some((Candidate { rule, cause: None, episodes: Vec::new() }, region))
+    };
+    regions.filter(|region| !is_fringe(region)).filter_map(candidate).collect()
 }
 
 impl Strategy for Explainer<'_> {
@@ -224,18 +309,25 @@ impl Strategy for Explainer<'_> {
     }
 
     fn tell(&mut self, episodes: &[Episode]) -> Result<()> {
-        if self.waiting.is_some() {
-            for (&place, Episode { rollout, .. }) in self.asked.iter().zip(episodes) {
-                let (judged, failed) = &mut self.counts[place];
-                *judged += u64::from(matches!(rollout.verdict, Verdict::Pass | Verdict::Fail));
-                *failed += u64::from(rollout.failed());
+        let row = |Episode { trial, rollout, .. }: &Episode| {
+            self.space.row(&trial.scenario, &rollout.start)
+        };
+        if let (Some(_), Some(rules)) = (&self.waiting, &mut self.rules) {
+            for (&place, episode) in self.asked.iter().zip(episodes) {
+                if matches!(episode.rollout.verdict, Verdict::Pass | Verdict::Fail) {
+                    rules[place].0.episodes.push((row(episode), episode.rollout.failed()));
+                }
             }
             return Ok(());
         }
-        for Episode { trial, rollout, .. } in episodes {
-            self.estimator.add(trial.weight, rollout.verdict);
-            if let Some(weight) = trial.weight.filter(|_| rollout.failed()) {
-                self.failures.push((self.space.row(&trial.scenario, &rollout.start), weight));
+        for episode in episodes {
+            let weight = episode.trial.weight;
+            let verdict = episode.rollout.verdict;
+            self.estimator.add(weight, verdict);
+            if self.rules.is_some() {
+                self.sampled.push(Sampled { row: row(episode), weight, verdict });
+            } else if let (Some(weight), Verdict::Fail) = (weight, verdict) {
+                self.failures.push((row(episode), weight));
             }
         }
         self.sampler.tell(episodes)
@@ -248,40 +340,4 @@ impl Strategy for Explainer<'_> {
 
 fn share_of(budget: u64, share: f64) -> u64 {
     (share * budget as f64).ceil() as u64
-}
-
-/// The rules from the largest share of the failure probability, with what each adds to those before.
-fn ranked(
-    rules: Vec<Rule>,
-    counts: Vec<(u64, u64)>,
-    mut failures: Weighted,
-    base_rate: f64,
-) -> Vec<Checked> {
-    let total: f64 = failures.iter().map(|failure| failure.1).sum();
-    let share_of = |rule: &Rule, failures: &Weighted| {
-        let covered =
-            failures.iter().filter(|failure| rule.holds(&failure.0)).map(|failure| failure.1);
-        (total > 0.0).then(|| covered.sum::<f64>() / total + 0.0)
-    };
-    let check = |(rule, (episodes, failed)): (Rule, (u64, u64))| {
-        let failure_rate = Rate::of(failed, episodes);
-        let lift =
-            failure_rate.filter(|_| base_rate > 0.0).map(|rate| rate.probability / base_rate);
-        Checked {
-            share: share_of(&rule, &failures),
-            added_share: None,
-            rule,
-            episodes,
-            failures: failed,
-            failure_rate,
-            lift,
-        }
-    };
-    let mut checked: Vec<Checked> = rules.into_iter().zip(counts).map(check).collect();
-    checked.sort_by(|a, b| b.share.unwrap_or(0.0).total_cmp(&a.share.unwrap_or(0.0)));
-    for one in &mut checked {
-        one.added_share = share_of(&one.rule, &failures);
-        failures.retain(|failure| !one.rule.holds(&failure.0));
-    }
-    checked
 }

@@ -1,6 +1,7 @@
 //! Checked rules, for the terminal and the report.
 
 use crate::findings::{Answer, Risk, quoted};
+use falter_causes::Cause;
 use falter_core::text::{counted, percent};
 use falter_core::{Rate, Warning};
 use falter_report::{Document, Kept};
@@ -13,6 +14,9 @@ use std::path::Path;
 pub struct Explanation {
     pub base_rate: Risk,
     pub rules: Vec<Checked>,
+    /// The same rules, in the form that a hunt gives its causes.
+    #[serde(default)]
+    pub causes: Vec<Cause>,
     /// The share of the failure probability that any rule accounts for.
     pub covered: Option<f64>,
     pub agent: Value,
@@ -30,6 +34,9 @@ pub struct Explanation {
 pub struct Checked {
     #[serde(flatten)]
     pub rule: Rule,
+    /// The id of the run's cause that it is.
+    #[serde(default)]
+    pub cause: Option<usize>,
     /// Its share of the failure probability, and the part of that which no rule before it has.
     pub share: Option<f64>,
     pub added_share: Option<f64>,
@@ -70,6 +77,9 @@ impl Explanation {
             (0, _) if self.base_rate.counted_failures == 0 => {
                 "No fresh episode failed, so there are no rules.".into()
             }
+            (0, _) if self.warnings.iter().any(|warning| warning.code == "budget-too-small") => {
+                "The budget was too small to confirm any rule.".into()
+            }
             (0, _) => "No short rule sets the failures apart from the passes.".into(),
             (_, None) => {
                 "None of the episodes that check the rules failed, so their shares of the risk are unknown."
@@ -89,16 +99,10 @@ impl Explanation {
     pub fn answer(&self) -> Answer {
         let mut text = format!("{}.\n{}\n", self.base_rate.headline(), self.introduction());
         for (number, one) in (1..).zip(&self.rules) {
-            let conditions = one
-                .rule
-                .text
-                .replace(char::is_control, " ")
-                .replace(", and ", ",\n   and ")
-                .replace(", unless ", ",\n   unless ");
-            text += &format!(
-                "\n{number}. When {conditions}.\n   {}\n",
-                one.figures().replace(". It", ".\n   It")
-            );
+            let conditions = one.rule.text.replace(char::is_control, " ");
+            let cause = one.cause.map(|id| format!(" (the run's cause {id})")).unwrap_or_default();
+            let figures = one.figures().replace(". It", ".\n   It");
+            text += &format!("\n{number}. When {conditions}{cause}.\n   {figures}\n");
         }
         let out = Path::new(&self.out);
         let next = match out.join(falter_store::FILE_NAME).exists() {

@@ -1,5 +1,6 @@
 //! `explain`: learns rules from one set of episodes, and checks them on fresh ones.
 
+mod checking;
 mod explainer;
 mod explanation;
 mod report;
@@ -14,10 +15,12 @@ use crate::spec::{
     Catalogue, Checks, Machine, Part, Parts, Role, Seed, Setting, SourceRun, Table, Test,
     Trajectories, check_count, parts,
 };
+use checking::Judgement;
 use clap::Args;
 use explainer::Explainer;
 use explanation::Explanation;
-use falter_core::Result;
+use falter_core::text::counted;
+use falter_core::{Result, Warning};
 use falter_report::Kept;
 use falter_store::Reader;
 use serde::{Deserialize, Serialize};
@@ -26,6 +29,9 @@ use std::path::PathBuf;
 /// The usual episodes, where they run natively and where they run in Python.
 const NATIVE_BUDGET: u64 = 40_000;
 const PYTHON_BUDGET: u64 = 2000;
+
+/// With fewer failures than this, rules may be missed, and their figures are rough.
+const ENOUGH_FAILURES: u64 = 30;
 
 pub struct Explain;
 
@@ -92,11 +98,14 @@ impl Command for Explain {
         let folder = options.out.out.as_deref().unwrap_or(source.folder());
         let recording = Recording::new(Pace::episodes(budget).with_verdicts(), Trajectories::None);
         let tally = engine.record_trials(folder, &source, recording, &mut explainer)?;
-        let (base_rate, rules) = explainer.finish(&mut *engine.testbed.runner)?;
+        let (judgement, causes) = explainer.finish(&mut *engine.testbed.runner)?;
+        warn_if_too_small(&judgement, budget, context);
+        let Judgement { risk: base_rate, rules, .. } = judgement;
         let explanation = Explanation {
             covered: rules.iter().map(|rule| rule.added_share).sum(),
             base_rate,
             rules,
+            causes,
             agent: engine.testbed.identity.agents[0].clone(),
             of_another_test: !is_as_stored,
             episodes: tally.episodes,
@@ -107,4 +116,19 @@ impl Command for Explain {
         explanation.keep(folder)?;
         engine.forget_trials(folder).map(|()| explanation.answer())
     }
+}
+
+fn warn_if_too_small(judgement: &Judgement, budget: u64, context: &Context) {
+    let shortfall = match (judgement.in_doubt, judgement.risk.counted_failures) {
+        (0, ENOUGH_FAILURES..) => return,
+        (0, failures) => format!("it met only {}", counted(failures, "failure")),
+        (rules, _) => {
+            format!("{} could be neither confirmed nor ruled out", counted(rules, "rule"))
+        }
+    };
+    let message = format!(
+        "a budget of {} is too small: {shortfall}. Give a larger --budget",
+        counted(budget, "episode")
+    );
+    context.warn(Warning::new("budget-too-small", message));
 }

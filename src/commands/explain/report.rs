@@ -39,8 +39,13 @@ fn unchecked_rules(run: &Reader, base_rate: Option<f64>) -> Result<Vec<(String, 
         );
         (format!("When {}.", rule.text), figures)
     };
-    let evidence =
-        Evidence { columns: &columns, failures: &failures, background: &background, base_rate };
+    let evidence = Evidence {
+        space: &space,
+        columns: &columns,
+        failures: &failures,
+        background: &background,
+        base_rate,
+    };
     Ok(rules::learn(&evidence).into_iter().map(described).collect())
 }
 

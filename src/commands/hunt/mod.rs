@@ -20,9 +20,6 @@ use falter_store::Reader;
 use serde_json::Value;
 use std::time::Duration;
 
-/// The note of each failure that gives the id of its cause.
-const CAUSE: &str = "cause";
-
 pub struct Hunt;
 
 parts! {
@@ -113,7 +110,7 @@ fn attribute(search: &CauseSearch, played: &mut Played, space: &Space) -> Result
         notes.extend(attribution.add(&episode).map(|id| (episode.index, id)));
         Ok(())
     })?;
-    played.store.add_notes(CAUSE, notes)?;
+    played.store.add_notes(Causes::NOTE, notes)?;
     let (causes, unexplained) = attribution.finish();
     Ok(Causes { causes, unexplained, rate_elsewhere: search.background(), sought_causes: true })
 }

@@ -59,7 +59,7 @@ pub fn add_causes(run: &Reader, page: &mut Document) -> Result<bool> {
     page.heading("Outside the causes").text(found.remainder(&totals));
     let unexplained = episodes.iter().filter(|episode| {
         episode.rollout.failed()
-            && episode.rollout.notes.get(super::CAUSE).is_none_or(|id| id.is_null())
+            && episode.rollout.notes.get(Causes::NOTE).is_none_or(|id| id.is_null())
     });
     let mut unexplained: Vec<&Episode> = unexplained.collect();
     if !unexplained.is_empty() {

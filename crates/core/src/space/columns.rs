@@ -79,7 +79,7 @@ impl Space {
         columns
     }
 
-    /// A value for each column. `start` is the episode's first observation.
+    /// A value for each column, in its own unit. `start` is the episode's first observation.
     pub fn row(&self, scenario: &Scenario, start: &[f32]) -> Vec<f64> {
         if self.is_only_a_seed() {
             return start.iter().map(|&value| value.into()).collect();
@@ -97,7 +97,10 @@ impl Space {
             }
         }
         self.features.inspect(|own| (own.compute)(scenario, &mut features));
-        row.extend(features.into_iter().map(f64::from));
+        let units = self.features.iter().flat_map(|own| own.units);
+        row.extend(
+            features.into_iter().zip(units).map(|(value, unit)| f64::from(value) * unit.scale),
+        );
         row
     }
 }

@@ -9,11 +9,27 @@ pub struct Features {
     pub names: &'static [&'static str],
     /// For rules: what a low value of each means, and what a high one does.
     pub ends: &'static [[&'static str; 2]],
+    pub units: &'static [Unit],
     /// Appends one number for each name, of about unit size.
     pub compute: fn(&Scenario, &mut Vec<f32>),
 }
 
+/// How a feature is shown to people.
+#[derive(Clone, Copy)]
+pub struct Unit {
+    /// What the computed number is multiplied by to be in this unit.
+    pub scale: f64,
+    /// What follows a value, such as " m". `None` for a feature that is only true or false.
+    pub suffix: Option<&'static str>,
+}
+
 impl Space {
+    /// The unit of the feature with this name.
+    pub fn feature_unit(&self, name: &str) -> Option<Unit> {
+        let features = self.features?;
+        features.names.iter().position(|own| *own == name).map(|place| features.units[place])
+    }
+
     pub fn with_features(self, features: Features) -> Self {
         Self { features: Some(features), ..self }
     }

@@ -11,7 +11,7 @@ mod variation;
 
 pub use columns::{Column, Form};
 pub use declaration::Via;
-pub use encoding::Features;
+pub use encoding::{Features, Unit};
 pub use field::{Curve, Domain, Field, Role};
 pub use range::{Distribution, Range};
 

@@ -2,17 +2,33 @@
 
 use super::lot::{LENGTH, Lot, ROW, ROW_Y, SPOTS, Spot};
 use falter_core::Scenario;
-use falter_core::space::Features;
+use falter_core::space::{Features, Unit};
 
 /// The radius of the tightest turn, in metres.
 const TURN: f64 = 5.6;
 
-/// Lists each feature once, with its name and what a low and a high value mean.
+const TRUTH: Unit = Unit { scale: 1.0, suffix: None };
+
+/// Each takes what the feature was divided by.
+const fn metres(scale: f64) -> Unit {
+    ratio(scale, " m")
+}
+
+const fn spots(scale: usize) -> Unit {
+    ratio(scale as f64, " spots")
+}
+
+const fn ratio(scale: f64, suffix: &'static str) -> Unit {
+    Unit { scale, suffix: Some(suffix) }
+}
+
+/// Lists each feature once, with its name, its unit, and what a low and a high value mean.
 macro_rules! features {
-    ($view:ident: $($name:literal => $value:expr, $ends:expr;)*) => {
+    ($view:ident: $($name:literal => $value:expr, $unit:expr, $ends:expr;)*) => {
         pub const FEATURES: Features = Features {
             names: &[$($name),*],
             ends: &[$($ends),*],
+            units: &[$($unit),*],
             compute: |scenario, code| {
                 let $view = View::of(scenario);
                 code.extend([$($value as f32),*]);
@@ -22,73 +38,73 @@ macro_rules! features {
 }
 
 features! { v:
-    "the goal's x" => v.lot.goal.centre()[0] / 18.0,
+    "the goal's x" => v.lot.goal.centre()[0] / 18.0, metres(18.0),
         ["the goal is at the lot's left", "the goal is at the lot's right"];
-    "the goal is in the upper row" => 0.5 * v.side,
+    "the goal is in the upper row" => 0.5 * v.side, TRUTH,
         ["the goal is in the lower row", "the goal is in the upper row"];
-    "how far the goal lies along the row" => v.along.abs() / 20.0,
+    "how far the goal lies along the row" => v.along.abs() / 20.0, metres(20.0),
         ["the goal is near along the row", "the goal is far along the row"];
-    "how far the goal lies across the lot" => v.across.abs() / 20.0,
+    "how far the goal lies across the lot" => v.across.abs() / 20.0, metres(20.0),
         ["the car starts near the goal's row", "the car starts far from the goal's row"];
-    "how far away the goal lies" => v.distance / 30.0,
+    "how far away the goal lies" => v.distance / 30.0, metres(30.0),
         ["the goal is near", "the goal is far"];
-    "how slanted the way to the goal is" => v.along.abs() / v.distance,
+    "how slanted the way to the goal is" => v.along.abs() / v.distance, ratio(1.0, ", as a sine"),
         ["the goal lies straight across", "the way to the goal is slanted"];
-    "how far the goal lies ahead" => v.ahead / 30.0,
+    "how far the goal lies ahead" => v.ahead / 30.0, metres(30.0),
         ["the goal is not far ahead", "the goal is well ahead"];
-    "how far the goal lies to the driver's left" => v.left / 30.0,
+    "how far the goal lies to the driver's left" => v.left / 30.0, metres(30.0),
         ["the goal is well to the driver's right", "the goal is well to the driver's left"];
-    "the car faces the goal" => 0.5 * v.ahead / v.distance,
+    "the car faces the goal" => 0.5 * v.ahead / v.distance, ratio(2.0, ", as a cosine"),
         ["the car does not face the goal", "the car faces the goal"];
-    "the goal is on the driver's left" => 0.5 * v.left / v.distance,
+    "the goal is on the driver's left" => 0.5 * v.left / v.distance, ratio(2.0, ", as a sine"),
         ["the goal is on the driver's right", "the goal is on the driver's left"];
-    "the goal is abeam" => v.left.abs() / v.distance,
+    "the goal is abeam" => v.left.abs() / v.distance, ratio(1.0, ", as a sine"),
         ["the goal is straight ahead or behind", "the goal is abeam"];
-    "the car faces the goal's row" => 0.5 * v.sin * v.side,
+    "the car faces the goal's row" => 0.5 * v.sin * v.side, ratio(2.0, ", as a cosine"),
         ["the car faces away from the goal's row", "the car faces the goal's row"];
-    "the car faces along the row towards the goal" => 0.5 * v.cos * v.onwards as f64,
+    "the car faces along the row towards the goal" => 0.5 * v.cos * v.onwards as f64, ratio(2.0, ", as a cosine"),
         ["the car faces along the row away from the goal", "the car faces along the row towards the goal"];
-    "how far the car starts from the middle" => v.x.abs() / 10.0,
+    "how far the car starts from the middle" => v.x.abs() / 10.0, metres(10.0),
         ["the car starts near the middle", "the car starts near an end of the lot"];
-    "the car faces out of the lot" => v.x * v.cos / 20.0,
+    "the car faces out of the lot" => v.x * v.cos / 20.0, metres(20.0),
         ["the car faces into the lot", "the car faces out of the lot"];
-    "how far the car starts towards the row that it faces" => v.depth(1.0, 1.0),
+    "how far the car starts towards the row that it faces" => v.depth(1.0, 1.0), metres(15.0),
         ["the car starts far from the row that it faces", "the car starts near the row that it faces"];
-    "how near a row lies ahead" => v.nearness(1.0),
+    "how near a row lies ahead" => v.nearness(1.0), ratio(1.0, ", as the car's length over the gap"),
         ["there is room ahead", "a row is close ahead"];
-    "how near a row lies behind" => v.nearness(-1.0),
+    "how near a row lies behind" => v.nearness(-1.0), ratio(1.0, ", as the car's length over the gap"),
         ["there is room behind", "a row is close behind"];
-    "how deep a turn towards the goal swings" => v.depth(1.0, v.cos * v.onwards as f64),
+    "how deep a turn towards the goal swings" => v.depth(1.0, v.cos * v.onwards as f64), metres(15.0),
         ["a turn towards the goal has room", "a turn towards the goal swings towards a row"];
-    "how deep a turn away from the goal swings" => v.depth(1.0, -v.cos * v.onwards as f64),
+    "how deep a turn away from the goal swings" => v.depth(1.0, -v.cos * v.onwards as f64), metres(15.0),
         ["a turn away from the goal has room", "a turn away from the goal swings towards a row"];
-    "how deep a turn in reverse towards the goal swings" => v.depth(-1.0, -v.cos * v.onwards as f64),
+    "how deep a turn in reverse towards the goal swings" => v.depth(-1.0, -v.cos * v.onwards as f64), metres(15.0),
         ["reversing towards the goal has room", "reversing towards the goal swings towards a row"];
-    "how deep the shorter turn swings" => v.depth(1.0, v.cos.abs()),
+    "how deep the shorter turn swings" => v.depth(1.0, v.cos.abs()), metres(15.0),
         ["the shorter turn has room", "even the shorter turn swings towards a row"];
-    "how deep the shorter turn in reverse swings" => v.depth(-1.0, v.cos.abs()),
+    "how deep the shorter turn in reverse swings" => v.depth(-1.0, v.cos.abs()), metres(15.0),
         ["the shorter turn in reverse has room", "even the shorter turn in reverse swings towards a row"];
-    "how far the goal lies from the left turning circle" => v.outside_circle(v.left),
+    "how far the goal lies from the left turning circle" => v.outside_circle(v.left), metres(30.0),
         ["the goal is near the left turning circle", "the goal is far from the left turning circle"];
-    "how far the goal lies from the right turning circle" => v.outside_circle(-v.left),
+    "how far the goal lies from the right turning circle" => v.outside_circle(-v.left), metres(30.0),
         ["the goal is near the right turning circle", "the goal is far from the right turning circle"];
-    "how far the goal lies from the nearer turning circle" => v.outside_circle(v.left.abs()),
+    "how far the goal lies from the nearer turning circle" => v.outside_circle(v.left.abs()), metres(30.0),
         ["the goal is near a turning circle", "the goal is far from both turning circles"];
-    "the spot left of the goal is taken" => v.taken(-1),
+    "the spot left of the goal is taken" => v.taken(-1), TRUTH,
         ["the spot left of the goal is free", "the spot left of the goal is taken"];
-    "the spot right of the goal is taken" => v.taken(1),
+    "the spot right of the goal is taken" => v.taken(1), TRUTH,
         ["the spot right of the goal is free", "the spot right of the goal is taken"];
-    "the spot before the goal is taken" => v.taken(-v.onwards),
+    "the spot before the goal is taken" => v.taken(-v.onwards), TRUTH,
         ["the spot before the goal is free", "the spot before the goal is taken"];
-    "the spot past the goal is taken" => v.taken(v.onwards),
+    "the spot past the goal is taken" => v.taken(v.onwards), TRUTH,
         ["the spot past the goal is free", "the spot past the goal is taken"];
-    "the second spot before the goal is taken" => v.taken(-2 * v.onwards),
+    "the second spot before the goal is taken" => v.taken(-2 * v.onwards), TRUTH,
         ["the second spot before the goal is free", "the second spot before the goal is taken"];
-    "how full the goal's row is" => v.count(|spot| spot.side() == v.side) / ROW as f64,
+    "how full the goal's row is" => v.count(|spot| spot.side() == v.side) / ROW as f64, spots(ROW),
         ["the goal's row is nearly empty", "the goal's row is crowded"];
-    "how full the other row is" => v.count(|spot| spot.side() != v.side) / ROW as f64,
+    "how full the other row is" => v.count(|spot| spot.side() != v.side) / ROW as f64, spots(ROW),
         ["the other row is nearly empty", "the other row is crowded"];
-    "how many spots are taken where the car points" => v.count(|spot| v.points_at(spot)) / 3.0,
+    "how many spots are taken where the car points" => v.count(|spot| v.points_at(spot)) / 3.0, spots(3),
         ["few spots are taken where the car points", "spots are taken where the car points"];
 }
 

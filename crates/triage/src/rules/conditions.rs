@@ -1,4 +1,4 @@
-//! The tests of one column that a rule is made from, and their words.
+//! The tests of one column that a rule is made from.
 
 use super::Cover;
 use falter_core::space::{Column, Form};
@@ -8,8 +8,6 @@ use serde::{Deserialize, Serialize};
 
 /// An integer with at most this many values may be a label.
 const FEW_VALUES: usize = 32;
-/// A feature's condition that holds in more than this share is worded as an exception.
-const MOST_SCENARIOS: f64 = 0.6;
 /// Thresholds lie at these quantiles of the failures, from either end, and of the random scenarios.
 const QUANTILES: [&[f64]; 2] =
     [&[0.0, 0.005, 0.02, 0.05, 0.1, 0.2, 0.35], &[0.05, 0.1, 0.2, 0.3, 0.4, 0.5]];
@@ -24,6 +22,9 @@ pub enum Operator {
     Is,
     #[serde(rename = "!=")]
     IsNot,
+    /// For an angle whose range goes round through its ends.
+    #[serde(rename = "outside")]
+    Outside,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,6 +35,9 @@ pub struct Condition {
     pub operator: Operator,
     /// A choice is its position among the options, and a member is 1 where it is present.
     pub value: f64,
+    /// The other end of what `outside` leaves out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub up_to: Option<f64>,
 }
 
 pub struct Candidate {
@@ -53,61 +57,14 @@ impl Condition {
         row.get(self.column).is_some_and(|&value| self.admits(value))
     }
 
-    fn admits(&self, value: f64) -> bool {
+    pub(super) fn admits(&self, value: f64) -> bool {
         match self.operator {
             Operator::AtLeast => value >= self.value,
             Operator::AtMost => value <= self.value,
             Operator::Is => value == self.value,
             Operator::IsNot => value != self.value,
+            Operator::Outside => value <= self.value || self.up_to.is_some_and(|end| value >= end),
         }
-    }
-
-    /// Its words, and whether those are of the scenarios that it leaves out.
-    fn words(&self, Column { name, form }: &Column, background: &[&[f64]]) -> (String, bool) {
-        let (value, is) = (self.value, self.operator == Operator::Is);
-        let sign = ["≥", "≤", "=", "≠"][self.operator as usize];
-        let plain = match form {
-            Form::Choice(options) => format!("{name} {sign} {}", options[value as usize]),
-            Form::Member { field, member } => {
-                format!("{field} {} {member}", if is { "has" } else { "lacks" })
-            }
-            Form::Number { .. } => format!("{name} {sign} {value}"),
-            Form::Feature(ends) if self.operator >= Operator::Is => ends[usize::from(is)].into(),
-            // A feature has no unit, so its place among random scenarios says more than its value.
-            Form::Feature(ends) => {
-                let share = background.iter().filter(|row| self.holds(row)).count() as f64
-                    / background.len() as f64;
-                let is_exception = share > MOST_SCENARIOS;
-                let (end, share) = (
-                    (self.operator == Operator::AtLeast) != is_exception,
-                    if is_exception { 1.0 - share } else { share },
-                );
-                return (
-                    format!("{} (top {:.0}%)", ends[usize::from(end)], (100.0 * share).max(1.0)),
-                    is_exception,
-                );
-            }
-        };
-        (plain, false)
-    }
-}
-
-/// Such as "a, and b, unless c or d".
-pub fn sentence(conditions: &[Condition], columns: &[Column], background: &[&[f64]]) -> String {
-    let words: Vec<_> =
-        conditions.iter().map(|one| one.words(&columns[one.column], background)).collect();
-    let joined = |exceptions: bool, between: &str| {
-        words
-            .iter()
-            .filter(|one| one.1 == exceptions)
-            .map(|one| one.0.as_str())
-            .collect::<Vec<_>>()
-            .join(between)
-    };
-    match (joined(false, ", and "), joined(true, " or ")) {
-        (needs, exceptions) if exceptions.is_empty() => needs,
-        (needs, exceptions) if needs.is_empty() => format!("it is not so that {exceptions}"),
-        (needs, exceptions) => format!("{needs}, unless {exceptions}"),
     }
 }
 
@@ -158,19 +115,22 @@ pub fn candidates(columns: &[Column], rows: [&[&[f64]]; 2]) -> Vec<Candidate> {
         let mut tests = match *form {
             _ if distinct.len() < 2 => Vec::new(),
             Form::Choice(_) => labels(&distinct[..distinct.len().min(8 * FEW_VALUES)]),
-            Form::Member { .. } | Form::Feature(_) if distinct.len() == 2 => labels(&distinct[1..]),
+            Form::Member { .. } => labels(&[1.0]),
+            Form::Feature(_) if distinct.len() == 2 => {
+                vec![(Operator::AtMost, distinct[0]), (Operator::AtLeast, distinct[1])]
+            }
             Form::Number { integer: true } if distinct.len() <= FEW_VALUES => {
                 let bounds = distinct
                     .iter()
                     .flat_map(|&value| [(Operator::AtLeast, value), (Operator::AtMost, value)]);
-                bounds.chain(labels(&distinct)).collect()
+                bounds.chain(distinct.iter().map(|&value| (Operator::Is, value))).collect()
             }
             _ => thresholds(&sorted, *form == Form::Number { integer: true }),
         };
         tests.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
         tests.dedup();
         let candidate = |(operator, value)| {
-            let condition = Condition { name: name.clone(), column, operator, value };
+            let condition = Condition { name: name.clone(), column, operator, value, up_to: None };
             Candidate {
                 cover: values
                     .each_ref()

@@ -4,10 +4,14 @@
 //! scenarios that it covers. Each rule comes from a beam search, and is then sought again beside the others.
 
 mod conditions;
+mod pruning;
+mod regions;
 
 pub use conditions::{Condition, Operator};
 
 use conditions::Candidate;
+use falter_causes::Region;
+use falter_core::Space;
 use falter_core::space::Column;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -17,8 +21,9 @@ const MAX_CONDITIONS: usize = 5;
 const BEAM: usize = 12;
 /// Weighted failures are resampled to this many of equal weight.
 const FAILURES: usize = 4096;
-/// The share of failures that a condition, and a rule, must be worth.
-const LEAST_GAINS: (f64, f64) = (0.004, 0.012);
+/// The share of failures that a condition must be worth, and that a rule must.
+const LEAST_CONDITION_GAIN: f64 = 0.004;
+const LEAST_RULE_GAIN: f64 = 0.012;
 /// The price is this over the base rate's root, and a whole rule's least lift is a multiple of it.
 const PRICE: f64 = 0.3;
 const LIFT_OVER_PRICE: f64 = 2.2;
@@ -32,6 +37,20 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// The rule that holds where a region does. `None` if that reads what no column has.
+    pub fn of_region(region: &Region, evidence: &Evidence) -> Option<Self> {
+        let conditions = regions::conditions_of(region, evidence.columns, evidence.space)?;
+        let mut rule = Self { text: region.text(evidence.space), conditions, prevalence: 0.0 };
+        let covered = evidence.background.iter().filter(|row| rule.holds(row)).count();
+        rule.prevalence = covered as f64 / evidence.background.len() as f64;
+        Some(rule)
+    }
+
+    /// The region of a rule that [`learn`] gave.
+    pub fn region(&self, evidence: &Evidence) -> Region {
+        regions::region_of(&self.conditions, evidence.columns, evidence.background, evidence.space)
+    }
+
     /// `row` has a value for each column.
     pub fn holds(&self, row: &[f64]) -> bool {
         self.conditions.iter().all(|condition| condition.holds(row))
@@ -39,7 +58,9 @@ impl Rule {
 }
 
 /// A scenario is a row, with a value for each column.
+#[derive(Clone, Copy)]
 pub struct Evidence<'a> {
+    pub space: &'a Space,
     pub columns: &'a [Column],
     /// Failures, with their sampling weights.
     pub failures: &'a [(Vec<f64>, f64)],
@@ -201,13 +222,14 @@ fn resampled(failures: &[(Vec<f64>, f64)]) -> (Vec<&[f64]>, f64) {
 }
 
 /// On the current rayon pool. The rule that adds most comes first.
-pub fn learn(Evidence { columns, failures, background, base_rate }: &Evidence) -> Vec<Rule> {
+pub fn learn(evidence: &Evidence) -> Vec<Rule> {
+    let Evidence { space, columns, failures, background, base_rate } = *evidence;
     if failures.is_empty() || background.is_empty() {
         return Vec::new();
     }
-    let ((failing, effective), background) =
-        (resampled(failures), background.iter().map(Vec::as_slice).collect::<Vec<_>>());
-    let rows = [&failing[..], &background];
+    let (failing, effective) = resampled(failures);
+    let random: Vec<_> = background.iter().map(Vec::as_slice).collect();
+    let rows = [&failing[..], &random];
     // The rarer failures are, the tighter a rule must be to tell anything.
     let price = (PRICE / base_rate.max(1e-7).sqrt()).max(1.05);
     let search = Search {
@@ -215,12 +237,12 @@ pub fn learn(Evidence { columns, failures, background, base_rate }: &Evidence) -
         everything: rows.map(|rows| conditions::set_of(rows, |_| true)),
         totals: rows.map(|rows| rows.len() as f64),
         least_lift: (LIFT_OVER_PRICE * price).min(0.5 + 0.5 / base_rate),
-        condition_price: LEAST_GAINS.0.max(0.5 / effective),
+        condition_price: LEAST_CONDITION_GAIN.max(0.5 / effective),
         price,
     };
     let mut rules: Vec<Draft> = Vec::new();
     while let Some(rule) = (rules.len() < MAX_RULES).then(|| search.best_rule(&rules)).flatten()
-        && rule.worth > LEAST_GAINS.1.max(1.0 / effective).min(0.2)
+        && rule.worth > LEAST_RULE_GAIN.max(1.0 / effective).min(0.2)
     {
         rules.push(rule);
     }
@@ -230,16 +252,25 @@ pub fn learn(Evidence { columns, failures, background, base_rate }: &Evidence) -
         let to_beat = search.worth([&old.cover, &old.cover, &open], old.candidates.len(), 1.0);
         rules.push(search.best_rule(&rules).filter(|new| new.worth > to_beat).unwrap_or(old));
     }
-    let finished = |draft: &Draft| {
-        let mut conditions: Vec<_> =
-            draft.candidates.iter().map(|&one| search.candidates[one].condition.clone()).collect();
-        conditions.sort_by_key(|condition| (condition.column, condition.operator));
-        let covered: u32 = draft.cover[1].iter().map(|word| word.count_ones()).sum();
-        Rule {
-            text: conditions::sentence(&conditions, columns, &background),
-            conditions,
-            prevalence: f64::from(covered) / search.totals[1],
+    let mut finished: Vec<Rule> = Vec::new();
+    for draft in &rules {
+        let conditions =
+            draft.candidates.iter().map(|&one| search.candidates[one].condition.clone());
+        // Each rule is judged where the earlier ones leave off, so that it gains nothing from theirs.
+        let is_open = |row: &[f64]| !finished.iter().any(|rule| rule.holds(row));
+        let open_failures: Vec<_> =
+            failures.iter().filter(|(row, _)| is_open(row)).cloned().collect();
+        let open_rows: Vec<_> = background.iter().filter(|row| is_open(row)).cloned().collect();
+        let needed = pruning::needed(
+            conditions.collect(),
+            &open_failures,
+            &open_rows,
+            search.candidates.len(),
+        );
+        if !needed.is_empty() {
+            let region = regions::region_of(&needed, columns, background, space);
+            finished.extend(Rule::of_region(&region, evidence));
         }
-    };
-    rules.iter().map(finished).collect()
+    }
+    finished
 }
