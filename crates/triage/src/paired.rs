@@ -1,5 +1,4 @@
-//! Two agents on the same scenarios and seeds: first a paired test, and then a search for
-//! scenarios that the new one fails and the old one passes.
+//! Two agents on the same scenarios and seeds: first a paired test, and then a search.
 
 use falter_core::{Episode, Purpose, Request, Result, Rollout, Runner, Strategy, Trial, Verdict};
 use serde_json::Value;
@@ -19,12 +18,48 @@ pub struct Verdicts {
     pub shared: u64,
 }
 
+impl Verdicts {
+    pub fn add(&mut self, fails_now: bool, failed_before: bool) {
+        self.pairs += 1;
+        self.regressions += u64::from(fails_now && !failed_before);
+        self.fixes += u64::from(failed_before && !fails_now);
+        self.shared += u64::from(fails_now && failed_before);
+    }
+}
+
+/// What counts as a failure to the search.
+#[derive(Clone, Copy)]
+enum Sought {
+    /// A scenario that the new agent fails and the old one passes.
+    Regressions,
+    /// A scenario that either agent fails.
+    AnyFailure,
+}
+
+impl Sought {
+    /// The pair as one episode, for the search to learn from.
+    fn lesson(self, new: &Rollout, old: &Rollout) -> Rollout {
+        let is_old_worse = match (new.failed(), old.failed()) {
+            (false, false) | (true, true) => old.margin < new.margin,
+            (_, failed_before) => failed_before,
+        };
+        match self {
+            Self::Regressions if old.failed() => {
+                Rollout { verdict: Verdict::Pass, start: new.start.clone(), ..Rollout::default() }
+            }
+            Self::AnyFailure if is_old_worse => Rollout { trajectory: None, ..old.clone() },
+            _ => Rollout { trajectory: None, ..new.clone() },
+        }
+    }
+}
+
 /// A pair is two episodes in a row: the new agent's, and then the old one's.
-pub struct PairedTest {
+pub struct PairedTest<Search: ?Sized = dyn Strategy> {
     /// The test's pair of each number.
     draw: Box<dyn Fn(u64) -> Result<Trial>>,
     test_pairs: u64,
-    search: Box<dyn Strategy>,
+    pub search: Box<Search>,
+    sought: Sought,
     pub tested: Verdicts,
     pub searched: Verdicts,
     /// Pairs of the test in which only the new agent's episode ended in an error, or only the old one's.
@@ -33,25 +68,31 @@ pub struct PairedTest {
     pub avoidable: BTreeMap<u64, bool>,
 }
 
-impl PairedTest {
+impl<Search: ?Sized> PairedTest<Search> {
     pub fn new(
         draw: Box<dyn Fn(u64) -> Result<Trial>>,
         test_pairs: u64,
-        search: Box<dyn Strategy>,
+        search: Box<Search>,
     ) -> Self {
         Self {
             draw,
             test_pairs,
             search,
+            sought: Sought::Regressions,
             tested: Verdicts::default(),
             searched: Verdicts::default(),
             lone_errors: [0; 2],
             avoidable: BTreeMap::new(),
         }
     }
+
+    /// Has the search seek what either agent fails, and not regressions alone.
+    pub fn seeking_any_failure(self) -> Self {
+        Self { sought: Sought::AnyFailure, ..self }
+    }
 }
 
-impl Strategy for PairedTest {
+impl<Search: Strategy + ?Sized> Strategy for PairedTest<Search> {
     fn ask(&mut self, request: &Request, runner: &mut dyn Runner) -> Result<Vec<Trial>> {
         let first_index = request.first_index / 2;
         let limit = request.limit / 2;
@@ -85,21 +126,10 @@ impl Strategy for PairedTest {
             let counts =
                 if new.index / 2 < self.test_pairs { &mut self.tested } else { &mut self.searched };
             let (fails_now, failed_before) = (new.rollout.failed(), old.rollout.failed());
-            counts.pairs += 1;
-            counts.regressions += u64::from(fails_now && !failed_before);
-            counts.fixes += u64::from(failed_before && !fails_now);
-            counts.shared += u64::from(fails_now && failed_before);
+            counts.add(fails_now, failed_before);
             self.avoidable.extend(fails_now.then_some((new.index, !failed_before)));
             self.avoidable.extend(failed_before.then_some((old.index, !fails_now)));
-            // To the search, only a regression is a failure.
-            let rollout = match failed_before {
-                true => Rollout {
-                    verdict: Verdict::Pass,
-                    start: new.rollout.start.clone(),
-                    ..Rollout::default()
-                },
-                false => Rollout { trajectory: None, ..new.rollout.clone() },
-            };
+            let rollout = self.sought.lesson(&new.rollout, &old.rollout);
             lessons.push(Episode { index: new.index, trial: new.trial.clone(), rollout });
         }
         self.search.tell(&lessons)

@@ -1,5 +1,6 @@
 //! What a comparison of two agents found.
 
+use super::causes::ComparedCause;
 use crate::findings::{Gate, NO_RULE, RunFindings, Totals};
 use falter_core::text::counted;
 use falter_core::{Error, Rate, Result};
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 const SIGNIFICANCE: f64 = 0.05;
 
-/// All but `searched_*` are of the paired test alone.
+/// All but `searched_*` and `causes` are of the paired test alone.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Comparison {
     /// `worse`, `better` or `no difference`.
@@ -28,6 +29,9 @@ pub struct Comparison {
     /// Searched scenarios that both agents failed.
     #[serde(default)]
     pub searched_shared: u64,
+    /// The causes of either agent's failures.
+    #[serde(default)]
+    pub causes: Vec<ComparedCause>,
 }
 
 fn breaks_more(new_errors: u64, old_errors: u64) -> bool {
@@ -35,8 +39,8 @@ fn breaks_more(new_errors: u64, old_errors: u64) -> bool {
 }
 
 impl Comparison {
-    pub fn of(
-        PairedTest { tested, searched, lone_errors, .. }: &PairedTest,
+    pub fn of<Search: ?Sized>(
+        PairedTest { tested, searched, lone_errors, .. }: &PairedTest<Search>,
         first_error: Option<&str>,
     ) -> Result<Self> {
         let rates = [tested.regressions, tested.fixes]
@@ -69,6 +73,7 @@ impl Comparison {
             searched_pairs: searched.pairs,
             searched_regressions: searched.regressions,
             searched_shared: searched.shared,
+            causes: Vec::new(),
         })
     }
 
@@ -143,6 +148,12 @@ impl Comparison {
 
 impl RunFindings for Comparison {
     fn text(&self, totals: &Totals) -> String {
-        totals.around(&format!("{}.\n{}\n", self.headline(), self.details().join("\n")))
+        let mut text = format!("{}.\n{}\n", self.headline(), self.details().join("\n"));
+        if !self.causes.is_empty() {
+            text += "\nThe causes of failure, and how each has changed:\n\n";
+            text.extend(self.causes.iter().map(|cause| cause.text(&totals.out)));
+            text += "\n";
+        }
+        totals.around(&text)
     }
 }

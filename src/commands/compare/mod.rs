@@ -1,22 +1,23 @@
 //! `compare`: two agents on the same scenarios and seeds.
 
 mod avoidable;
+mod causes;
 mod findings;
 
 pub use findings::Comparison;
 
 use crate::command::Command;
 use crate::engine::{
-    Concluded, Destination, Engine, Method, Need, Pace, Recording, Setup, StoredSpec,
+    Concluded, Destination, Engine, Method, Need, Pace, Played, Recording, Setup, StoredSpec,
 };
-use crate::findings::{Answer, RunSummary};
+use crate::findings::{Answer, Causes, RunSummary};
 use crate::session::Context;
 use crate::spec::{
     AgentSettings, Budget, Catalogue, Checks, FailOnFailure, GivenScenarios, Machine, Out, Part,
     Parts, Resume, Role, Search, Seed, Setting, Storing, Table, Test, Trajectories, parts,
 };
 use clap::{Args, ValueHint};
-use falter_core::{Error, Result, Trial, Warning, refuse};
+use falter_core::{Error, Result, Strategy, Trial, Warning, refuse};
 use falter_report::Document;
 use falter_search::Random;
 use falter_store::{AVOIDABLE, Reader};
@@ -98,7 +99,7 @@ impl OtherAgent {
 #[serde(default, deny_unknown_fields)]
 #[command(next_help_heading = "Comparison")]
 struct SearchShare {
-    /// The share of the budget that searches for regressions, and is kept out of the test [default: 0.25]
+    /// The share of the budget that searches for causes and regressions, and is kept out of the test [default: 0.25]
     #[arg(long, value_name = "SHARE")]
     search_share: Option<f64>,
 }
@@ -187,6 +188,10 @@ impl Command for Compare {
             for line in summary.own.details() {
                 page.text(line);
             }
+            if !summary.own.causes.is_empty() {
+                page.heading("Causes of failure").table(causes::table(&summary.own.causes));
+                return super::explain::add_checked_rules(run, page).map(drop);
+            }
         }
         super::explain::add_rules(run, page)
     }
@@ -212,7 +217,7 @@ fn compare(options: &Options, context: &Context) -> Result<Concluded<Comparison>
         context.warn_unused(|key| idle.has(key), "with --scenarios, which are all in the test");
     }
     destination.read_history(&search.history, &mut setup, context)?;
-    let method = Method::chosen(&setup.inputs(search), context)?;
+    let method = Method::chosen(&setup.inputs(search), context)?.seeking_causes(test, context)?;
 
     let other = options.other.in_test(test)?;
     let mut engine = Engine::new(test, &machine.workers, setup, context)?
@@ -228,30 +233,46 @@ fn compare(options: &Options, context: &Context) -> Result<Concluded<Comparison>
     let budget = options.budget.budget.unwrap_or(u64::MAX);
     engine.measure_nominal(Need::Rule, budget)?;
     let pairs = pairs.min(budget.saturating_sub(engine.nominal_episodes()) / 2).max(1);
-    let regressions = method.start(&engine.setup.inputs(search), seed)?;
-    let mut paired = if given.is_empty() {
+    let (draw, test_pairs): (Box<dyn Fn(u64) -> Result<Trial>>, _) = if given.is_empty() {
         let share = options.share.search_share.unwrap_or(SEARCH_SHARE);
         let space = engine.setup.space.clone();
         let draw = move |number| Random::trial(&space, seed, number);
-        PairedTest::new(Box::new(draw), pairs - (share * pairs as f64) as u64, regressions)
+        (Box::new(draw), pairs - (share * pairs as f64) as u64)
     } else {
         let given = given.clone();
-        PairedTest::new(
-            Box::new(move |number| Ok(given[number as usize].clone())),
-            pairs,
-            regressions,
-        )
+        (Box::new(move |number| Ok(given[number as usize].clone())), pairs)
     };
     // Every failure keeps its trajectory, since a kind may first be met by the old agent.
     let trajectories = new_run.storing.trajectories.unwrap_or(Trajectories::Failures);
     let mut recording = Recording::new(Pace::episodes(2 * pairs).with_verdicts(), trajectories);
     recording.given = given;
-    let mut played = engine.record(destination, recording, &mut paired)?;
 
-    let comparison = Comparison::of(&paired, played.totals.first_error.as_deref())?;
+    let for_causes = method.start_on_causes(&engine.setup.inputs(search), seed)?;
+    let Some(for_causes) = for_causes.filter(|_| test_pairs < pairs) else {
+        let for_regressions = method.start(&engine.setup.inputs(search), seed)?;
+        let mut paired = PairedTest::new(draw, test_pairs, for_regressions);
+        let (played, comparison) = record(&mut engine, destination, recording, &mut paired)?;
+        return Ok(played.conclude(comparison));
+    };
+    let mut paired = PairedTest::new(draw, test_pairs, Box::new(for_causes)).seeking_any_failure();
+    let (mut played, comparison) = record(&mut engine, destination, recording, &mut paired)?;
+    let run = Reader::open(&played.totals.out)?;
+    let (causes, notes) = causes::judge(&paired.search.causes(), &run, &engine.setup.space)?;
+    played.store.add_notes(Causes::NOTE, notes)?;
+    Ok(played.conclude(Comparison { causes, ..comparison }))
+}
+
+fn record<Search: Strategy + ?Sized>(
+    engine: &mut Engine,
+    destination: Destination,
+    recording: Recording,
+    paired: &mut PairedTest<Search>,
+) -> Result<(Played, Comparison)> {
+    let mut played = engine.record(destination, recording, paired)?;
+    let comparison = Comparison::of(paired, played.totals.first_error.as_deref())?;
     played.totals.failure_rate = played.totals.failure_rate.and(Some(comparison.new_failure_rate));
-    played.store.add_notes(AVOIDABLE, paired.avoidable)?;
-    Ok(played.conclude(comparison))
+    played.store.add_notes(AVOIDABLE, std::mem::take(&mut paired.avoidable))?;
+    Ok((played, comparison))
 }
 
 /// The same scenario and seed twice is not twice the evidence.

@@ -6,7 +6,7 @@ use super::shrink::exemplars;
 use super::suite::{Case, Suite};
 use crate::command::Command;
 use crate::engine::{Difference, Engine, StoredSpec, Subject};
-use crate::findings::Answer;
+use crate::findings::{Answer, Causes};
 use crate::session::Context;
 use crate::spec::{
     AgentSettings, Budget, Catalogue, Checks, Machine, Out, Part, Parts, Role, Seed, Setting,
@@ -139,14 +139,19 @@ fn read_cases(
         if !indices.is_empty() {
             refuse!("--episode is for a run's folder, and {} is not one", source.display());
         }
-        let cases = Suite::read(source)?.cases.into_iter();
-        return Ok(cases.map(|case| SavedCase { case, had_failed: true }).collect());
+        let suite = Suite::read(source)?;
+        let saved =
+            |(name, case)| SavedCase { case: Case { kind: name, ..case }, had_failed: true };
+        return Ok(suite.kinds().into_iter().zip(suite.cases).map(saved).collect());
     }
     let run = Reader::open(source)?;
     let space = Test::take(&stored.settings)?.env.declared_space()?;
     let named = indices.iter().map(|&index| run.episode(index)?.into_episode(&space));
-    let episodes =
-        if indices.is_empty() { exemplars(&run, &space)? } else { named.collect::<Result<_>>()? };
+    let episodes: Vec<Episode> = match indices {
+        [] => exemplars(&run, &space)?.into_iter().map(|one| one.episode).collect(),
+        _ => named.collect::<Result<_>>()?,
+    };
+    let causes = Causes::of_run(&run)?;
     let case = |Episode { index, trial, rollout }| {
         if trial.agent != 0 && !names_an_agent {
             refuse!("episode {index} is the other agent's; name that one with --agent");
@@ -155,6 +160,7 @@ fn read_cases(
             kind: format!("episode {index}"),
             scenario: space.to_json(&trial.scenario),
             seed: trial.seed.into(),
+            cause: Causes::noted(&causes, &rollout).map(|cause| cause.text.clone()),
             ..Case::default()
         };
         Ok(SavedCase { case, had_failed: rollout.failed() && trial.agent == 0 })

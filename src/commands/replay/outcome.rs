@@ -25,6 +25,8 @@ enum Status {
 #[derive(Serialize)]
 pub struct Replayed {
     name: String,
+    /// The cause that it was put down to when it was saved.
+    cause: Option<String>,
     status: Status,
     /// Whether any of its runs failed, and whether that is marked as known.
     failed: bool,
@@ -78,6 +80,7 @@ impl Replayed {
         };
         Self {
             name: case.kind.clone(),
+            cause: case.cause.clone(),
             status,
             failed: failures > 0,
             expected: case.expected,
@@ -100,7 +103,8 @@ impl Replayed {
             _ if self.holds() => Outcome::Skipped,
             _ => Outcome::Failure,
         };
-        let details = format!("scenario {}, seed {}", self.scenario, self.seed);
+        let mut details = format!("scenario {}, seed {}", self.scenario, self.seed);
+        details.extend(self.cause.iter().map(|cause| format!(", where {cause}")));
         TestCase {
             name: self.name.clone(),
             outcome,
@@ -166,7 +170,10 @@ pub fn answer(cases: &[Replayed], agent: &str, mut data: Value) -> Answer {
     let mut notable = cases.iter().filter(is_notable);
     for case in notable.by_ref().take(PRINTED) {
         let lines = [
-            case.name.clone(),
+            match case.cause.as_ref().filter(|cause| !case.name.contains(*cause)) {
+                Some(cause) => format!("{}, where {cause}", case.name),
+                None => case.name.clone(),
+            },
             format!("  {}", case.scenario),
             format!("  {}", case.message.trim_end().lines().last().unwrap_or_default()),
         ];

@@ -1,8 +1,10 @@
-//! `shrink`: one failure of each kind, reduced to the simplest scenario of that kind.
+//! `shrink`: one failure of each cause and each kind, reduced to its simplest scenario.
 
+mod exemplars;
 mod reduction;
 
-pub use reduction::{Reduction, Shrinking, exemplars};
+pub use exemplars::exemplars;
+pub use reduction::{Reduction, Shrinking};
 
 use crate::command::Command;
 use crate::engine::{Destination, Engine, Recording, StoredSpec};
@@ -33,7 +35,7 @@ parts! {
 #[derive(Args, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ShrinkBudget {
-    /// The most episodes to spend on shrinking [default: 300 for each kind]
+    /// The most episodes to spend on shrinking [default: 300 for each failure kept]
     #[arg(long, value_name = "N")]
     pub budget: Option<u64>,
 }
@@ -46,7 +48,7 @@ impl Part for ShrinkBudget {
 
 impl Command for Shrink {
     const NAME: &str = "shrink";
-    const ABOUT: &str = "Reduce one failure of each kind to its simplest scenario";
+    const ABOUT: &str = "Reduce one failure of each cause and kind to its simplest scenario";
     type Options = Options;
 
     fn hidden() -> Vec<Setting> {
@@ -67,7 +69,7 @@ impl Command for Shrink {
         let folder = destination.folder("shrunk")?;
         let recording = Recording::new(reduction.pace(), Trajectories::Failures);
         engine.record_trials(&folder, &source, recording, &mut reduction)?;
-        let (results, shrinking) = reduction.finish(is_as_stored, context);
+        let (results, shrinking) = reduction.finish(is_as_stored, context)?;
         let answer = engine.store(&folder, &results)?.conclude(shrinking).answer([], context)?;
         engine.forget_trials(&folder).map(|()| answer)
     }

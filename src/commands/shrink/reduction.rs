@@ -1,16 +1,18 @@
 //! Shrinks many failures side by side. Each batch asks one question of every one that is not yet done.
 
+use super::exemplars::{Exemplar, exemplars};
 use crate::engine::Pace;
-use crate::findings::{RunFindings, Totals, quoted};
+use crate::findings::{Causes, RunFindings, Totals, quoted};
 use crate::session::Context;
+use falter_causes::{Attribution, Cause, Region};
 use falter_core::text::counted;
 use falter_core::{
     Episode, Purpose, Request, Result, Runner, Scenario, Space, Strategy, Trial, Warning,
 };
 use falter_store::Reader;
-use falter_triage::{Shrinker, complexity};
+use falter_triage::Shrinker;
 use serde::{Deserialize, Serialize};
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
 const TRIALS_A_KIND: u64 = 300;
 
@@ -25,12 +27,19 @@ pub struct Shrinking {
     pub unfinished: u64,
     /// The results whose source did not fail in the same way again. They are kept as they were.
     pub flaky: Vec<u64>,
+    /// Those of the source, with their failures and examples among the results.
+    #[serde(default)]
+    pub causes: Vec<Cause>,
 }
 
 impl Shrinking {
     pub fn sentence(&self, kinds: u64) -> String {
+        let causes = match self.causes.len() as u64 {
+            0 => String::new(),
+            count => format!(" and {}", counted(count, "cause")),
+        };
         format!(
-            "Kept one failure of each of {}, and simplified {} of them in {}.\n",
+            "Kept one failure of each of {}{causes}, and simplified {} of them in {}.\n",
             counted(kinds, "kind"),
             self.simplified,
             counted(self.trials, "episode")
@@ -40,7 +49,13 @@ impl Shrinking {
 
 impl RunFindings for Shrinking {
     fn text(&self, totals: &Totals) -> String {
-        self.sentence(totals.kinds)
+        let mut text = self.sentence(totals.kinds);
+        for Cause { id, text: words, example, .. } in &self.causes {
+            let Some(example) = example else { continue };
+            text += &format!("{id:>3}. {}\n", words.replace(char::is_control, " "));
+            text += &format!("     falter replay {} --episode {example}\n", quoted(&totals.out));
+        }
+        text
     }
 
     fn next_step(&self, totals: &Totals) -> Option<String> {
@@ -48,29 +63,11 @@ impl RunFindings for Shrinking {
     }
 }
 
-/// The simplest stored failure of each kind, in the order that the kinds were found.
-pub fn exemplars(run: &Reader, space: &Space) -> Result<Vec<Episode>> {
-    let mut places = HashMap::new();
-    let mut simplest: Vec<(f64, Episode)> = Vec::new();
-    run.for_each(true, |record| {
-        if record.agent == 0 {
-            let episode = record.into_episode(space)?;
-            let own = complexity(space, &episode.trial.scenario);
-            let place = *places.entry(episode.rollout.kind.clone()).or_insert(simplest.len());
-            match simplest.get_mut(place) {
-                Some(entry) if own < entry.0 => *entry = (own, episode),
-                Some(_) => {}
-                None => simplest.push((own, episode)),
-            }
-        }
-        Ok(())
-    })?;
-    Ok(simplest.into_iter().map(|(_, episode)| episode).collect())
-}
-
 /// One failure as it is being shrunk.
 struct Subject {
     source: Episode,
+    /// That of the cause that it stands for, which it must not leave.
+    region: Option<Region>,
     /// The simplest episode so far that fails alike. `None` until the source has failed again.
     simplest: Option<Episode>,
     shrinker: Shrinker,
@@ -89,24 +86,32 @@ pub struct Reduction {
 
 impl Reduction {
     pub fn new(run: &Reader, space: &Space, budget: Option<u64>) -> Result<Self> {
-        let sources = exemplars(run, space)?;
-        let subject = |source: Episode| {
+        let causes = Causes::regions_in(run, space)?;
+        let subject = |Exemplar { episode: source, cause }| {
+            let own = causes.iter().find(|(own, _)| Some(own.id) == cause);
             let shrinker = Shrinker::new(source.trial.scenario.clone());
-            Subject { source, simplest: None, shrinker }
+            Subject {
+                source,
+                region: own.map(|(_, region)| region.clone()),
+                simplest: None,
+                shrinker,
+            }
         };
+        let subjects: Vec<_> = exemplars(run, space)?.into_iter().map(subject).collect();
         Ok(Self {
             space: space.clone(),
-            budget: budget.unwrap_or(TRIALS_A_KIND * sources.len() as u64),
+            budget: budget.unwrap_or(TRIALS_A_KIND * subjects.len() as u64),
             // The first question is whether the source fails again.
-            questions: sources
+            questions: subjects
                 .iter()
-                .map(|source| source.trial.scenario.clone())
+                .map(|own| own.source.trial.scenario.clone())
                 .enumerate()
                 .collect(),
-            subjects: sources.into_iter().map(subject).collect(),
+            subjects,
             asked: Vec::new(),
             shrinking: Shrinking {
                 source: run.folder().to_string_lossy().into(),
+                causes: causes.into_iter().map(|(cause, _)| cause).collect(),
                 ..Shrinking::default()
             },
         })
@@ -117,19 +122,27 @@ impl Reduction {
     }
 
     /// The results, numbered from 0. `is_as_stored` says that the test is that of their run.
-    pub fn finish(self, is_as_stored: bool, context: &Context) -> (Vec<Episode>, Shrinking) {
+    pub fn finish(
+        self,
+        is_as_stored: bool,
+        context: &Context,
+    ) -> Result<(Vec<Episode>, Shrinking)> {
         let mut shrinking = Shrinking { unfinished: self.questions.len() as u64, ..self.shrinking };
+        let mut attribution = Attribution::new(&shrinking.causes, &self.space)?;
         let mut results = Vec::new();
         for (Subject { source, simplest, .. }, index) in self.subjects.into_iter().zip(0..) {
             let Episode { trial, rollout, .. } = simplest.unwrap_or_else(|| source.clone());
             shrinking.simplified += u64::from(trial.scenario != source.trial.scenario);
             let trial = Trial::new(trial.scenario, source.trial.seed, Purpose::Shrunk);
-            results.push(Episode {
-                index,
-                trial: Trial { parent: Some(source.index), ..trial },
-                rollout,
-            });
+            let trial = Trial { parent: Some(source.index), ..trial };
+            let mut result = Episode { index, trial, rollout };
+            result.rollout.notes.remove(Causes::NOTE);
+            if let Some(id) = attribution.add(&result) {
+                result.rollout.notes.insert(Causes::NOTE.into(), id.into());
+            }
+            results.push(result);
         }
+        shrinking.causes = attribution.finish().0;
         let warn = |code, count: u64, words: &str| {
             if count > 0 {
                 context.warn(Warning::new(code, format!("{} {words}", counted(count, "failure"))));
@@ -147,7 +160,7 @@ impl Reduction {
             shrinking.flaky.clear();
         }
         warn("budget-spent", shrinking.unfinished, "may shrink further with a larger --budget");
-        (results, shrinking)
+        Ok((results, shrinking))
     }
 }
 
@@ -168,8 +181,12 @@ impl Strategy for Reduction {
         self.shrinking.trials += episodes.len() as u64;
         for (&place, episode) in self.asked.iter().zip(episodes) {
             let subject = &mut self.subjects[place];
-            let fails_alike =
-                episode.rollout.failed() && episode.rollout.kind == subject.source.rollout.kind;
+            let Episode { trial, rollout, .. } = episode;
+            let stays =
+                |region: &Region| region.explains(&self.space, &trial.scenario, &rollout.start);
+            let fails_alike = rollout.failed()
+                && rollout.kind == subject.source.rollout.kind
+                && subject.region.as_ref().is_none_or(stays);
             subject.shrinker.answer(&episode.trial.scenario, fails_alike);
             if fails_alike {
                 subject.simplest = Some(episode.clone());

@@ -7,7 +7,7 @@ use falter_core::files::{relative_to, write_whole};
 use falter_core::{Error, Result, refuse, text};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use toml_edit::{ArrayOfTables, DocumentMut, Item};
 
@@ -20,6 +20,9 @@ const PREFACE: &str = "# A falter regression suite. Run it with `falter replay`.
 pub struct Case {
     /// The kind of failure that it had when it was saved.
     pub kind: String,
+    /// The cause that it was put down to, in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
     pub scenario: Value,
     /// As text where TOML's integers cannot hold it.
     pub seed: Value,
@@ -87,9 +90,14 @@ fn test_settings() -> Catalogue {
 }
 
 impl Suite {
-    /// Each case's name, in order.
+    /// Each case's name, in order. It is the case's kind, and its cause too where the kind is taken.
     pub fn kinds(&self) -> Vec<String> {
-        self.cases.iter().map(|case| case.kind.clone()).collect()
+        let mut taken = HashSet::new();
+        let name = |case: &Case| match (taken.insert(case.kind.clone()), &case.cause) {
+            (false, Some(cause)) => format!("{}, where {cause}", case.kind),
+            _ => case.kind.clone(),
+        };
+        self.cases.iter().map(name).collect()
     }
 
     /// A suite with no cases yet. `settings` are the stored test's, with any changes to them.
@@ -179,9 +187,17 @@ impl Suite {
         write_whole(path, format!("{PREFACE}\n{document}"))
     }
 
-    /// Adds the other's new kinds to the end of this suite's file, which keeps its marks and comments.
+    /// Adds the other's new kinds and causes to the end of this suite's file, which keeps its marks and comments.
     pub fn append(&self, mut other: Self, path: &Path) -> Result<u64> {
-        other.cases.retain(|new| self.cases.iter().all(|old| old.kind != new.kind));
+        let mut causes: HashSet<_> =
+            self.cases.iter().filter_map(|old| old.cause.clone()).collect();
+        let is_new_kind = |new: &Case| self.cases.iter().all(|old| old.kind != new.kind);
+        causes.extend(
+            other.cases.iter().filter(|new| is_new_kind(new)).filter_map(|new| new.cause.clone()),
+        );
+        other.cases.retain(|new| {
+            is_new_kind(new) || new.cause.clone().is_some_and(|cause| causes.insert(cause))
+        });
         let mut added = DocumentMut::new();
         added.insert("case", cases_item(&other.cases));
         write_whole(path, format!("{}\n{added}", text::read(path)?))?;

@@ -7,7 +7,7 @@ pub use file::{Case, Suite};
 use super::shrink::{Reduction, ShrinkBudget, Shrinking, exemplars};
 use crate::command::Command;
 use crate::engine::{Engine, StoredSpec, Subject, keep_scratch_files, setting_differences};
-use crate::findings::{Answer, RunSummary, quoted};
+use crate::findings::{Answer, Causes, RunSummary, quoted};
 use crate::session::Context;
 use crate::spec::{
     Catalogue, Checks, Machine, Part, Parts, Role, Seed, Setting, SourceRun, Table, Test, parts,
@@ -15,7 +15,7 @@ use crate::spec::{
 use clap::Args;
 use falter_core::files::with_ending;
 use falter_core::text::counted;
-use falter_core::{Episode, Error, Result, Warning, refuse};
+use falter_core::{Episode, Error, Result, Space, Warning, refuse};
 use falter_store::Reader;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -56,7 +56,7 @@ struct CaseSettings {
     /// Mark every case as a known failure
     #[arg(long)]
     expected: bool,
-    /// Add to the suite in --out the kinds that it lacks
+    /// Add to the suite in --out the causes and kinds that it lacks
     #[arg(long)]
     append: bool,
 }
@@ -65,7 +65,7 @@ impl Part for CaseSettings {}
 
 impl Command for SaveSuite {
     const NAME: &str = "suite";
-    const ABOUT: &str = "Save one shrunk failure of each kind as a regression suite";
+    const ABOUT: &str = "Save one shrunk failure of each cause and kind as a regression suite";
     type Options = Options;
 
     fn hidden() -> Vec<Setting> {
@@ -95,10 +95,14 @@ impl Command for SaveSuite {
         if let Some(earlier) = &earlier {
             require_same_test(earlier, &suite, path, context)?;
         }
-        add_cases(&mut suite, &Reader::open(source)?, &stored, &options, context)?;
+        let run = Reader::open(source)?;
+        let space = add_cases(&mut suite, &run, &stored, &options, context)?;
 
         let added = match earlier {
-            Some(earlier) => earlier.append(suite, path)?,
+            Some(mut earlier) => {
+                rename_causes(&mut earlier, &run, &space)?;
+                earlier.append(suite, path)?
+            }
             None if suite.cases.is_empty() => {
                 refuse!("{} holds no failure to save", source.display())
             }
@@ -118,20 +122,21 @@ impl Command for SaveSuite {
 }
 
 /// Gives the suite the run's failures, which are shrunk first unless they already are.
+/// Their space comes back.
 fn add_cases(
     suite: &mut Suite,
     run: &Reader,
     stored: &StoredSpec,
     options: &Options,
     context: &Context,
-) -> Result<()> {
+) -> Result<Space> {
     let is_shrunk = stored.command == "shrink";
     let (space, episodes, flaky) = if options.cases.no_shrink || is_shrunk {
         context.warn_unused(|key| key == "budget", "where nothing is left to shrink");
         let summary = is_shrunk.then(|| RunSummary::<Shrinking>::of_finished(run)).transpose()?;
         let flaky = summary.flatten().map(|summary| summary.own.flaky).unwrap_or_default();
         let space = options.test.env.declared_space()?;
-        let episodes = exemplars(run, &space)?;
+        let episodes = exemplars(run, &space)?.into_iter().map(|one| one.episode).collect();
         (space, episodes, flaky)
     } else {
         let mut engine = Engine::start(&options.test, &options.machine, context)?;
@@ -141,10 +146,12 @@ fn add_cases(
         let tally = engine.play(&mut reduction, pace, None)?;
         engine.warn_of_errors(&tally);
         suite.identify(&engine.testbed.identity);
-        let (episodes, shrinking) = reduction.finish(is_as_stored, context);
+        let (episodes, shrinking) = reduction.finish(is_as_stored, context)?;
         (engine.setup.space, episodes, shrinking.flaky)
     };
+    let causes = Causes::of_run(run)?;
     let case = |episode: Episode| Case {
+        cause: Causes::noted(&causes, &episode.rollout).map(|cause| cause.text.clone()),
         kind: episode.rollout.kind.unwrap_or_default(),
         scenario: space.to_json(&episode.trial.scenario),
         seed: episode.trial.seed.into(),
@@ -153,6 +160,20 @@ fn add_cases(
     };
     suite.cases = episodes.into_iter().map(case).collect();
     suite.cases.sort_by(|a, b| a.kind.cmp(&b.kind));
+    Ok(space)
+}
+
+/// Two hunts word one cause with slightly different ranges. So this gives each earlier case the
+/// run's words for the cause that it lies in, and `append` then sees which causes have a case.
+fn rename_causes(earlier: &mut Suite, run: &Reader, space: &Space) -> Result<()> {
+    let causes = Causes::regions_in(run, space)?;
+    for case in &mut earlier.cases {
+        let Ok(scenario) = space.parse(&case.scenario) else { continue };
+        let own = causes.iter().find(|(_, region)| region.explains(space, &scenario, &[]));
+        if let Some((cause, _)) = own {
+            case.cause = Some(cause.text.clone());
+        }
+    }
     Ok(())
 }
 
