@@ -42,6 +42,7 @@ def succeeds(arguments, status=0):
 def test_the_examples_run(page, data):
     for name, source in STOCK.items():
         shutil.copy(data / source, name)
+    shutil.copytree(ROOT / "examples" / "quadruped", "examples/quadruped")
     script = ""
     for language, code in examples(page):
         if named := re.match(r"# (\S+\.(py|toml))\n", code):

@@ -30,6 +30,7 @@ FUNCTIONS = {
     "surrogate tune": falter.tune_surrogate,
     "study": falter.study,
     "inspect": falter.inspect,
+    "diagnose": falter.diagnose,
     "check-trainer": falter.check_trainer,
 }
 

@@ -91,7 +91,7 @@ def test_a_hunts_report_plays_each_cause_and_its_suite_notices_a_changed_part(cl
     result = falter.hunt(**FILES, robot=wiring, disturb=disturb, budget=120, **QUICK)
     assert [list(cause["conditions"]) for cause in result.causes] == [["motor_strength"]]
     assert "collapses" in {failure.kind for failure in result.failures}
-    page = result.report().read_text()
+    page = (result.out / "report.html").read_text()
     assert "The robot in an example" in page
     assert "which is 0.80 at nominal" in page
 

@@ -13,6 +13,10 @@ use falter_robot::{COMMANDS, PREFIX, Walked};
 use serde_json::json;
 use std::fmt::Write;
 
+/// The other settings of an environment and an agent do not bear on a robot's wiring.
+const SETTINGS: [&str; 8] =
+    ["env", "robot", "deploy", "space", "agent", "vecnormalize", "action_output", "activation"];
+
 pub struct Diagnose;
 
 parts! {
@@ -30,8 +34,14 @@ impl Command for Diagnose {
     const HANDS_ON_SETTINGS: bool = true;
     type Options = Options;
 
+    fn settings() -> Vec<Setting> {
+        let mut settings = Options::settings();
+        settings.retain(|setting| SETTINGS.contains(&setting.key.as_str()));
+        settings
+    }
+
     fn hidden() -> Vec<Setting> {
-        without(shared_settings(), &Options::settings())
+        without(shared_settings(), &Self::settings())
     }
 
     fn run(options: Options, _: Option<StoredSpec>, context: &Context) -> Result<Answer> {

@@ -1,5 +1,6 @@
 """A few points and the lines between them, from which the report draws a robot."""
 
+import math
 from typing import Any
 
 import mujoco
@@ -46,6 +47,8 @@ def skeleton(model: mujoco.MjModel, base: Base) -> list[dict[str, Any]]:
         body, end = ends[distances.argmax()]
         gaps = [np.linalg.norm(figure.places[anchor] - end) for anchor in anchors[body]]
         anchors[body].append(figure.add(body, end, anchors[body][np.argmin(gaps)]))
+    for origin, *added in anchors.values():
+        figure.join_by_shortest_lines(origin, added)
     return figure.points
 
 
@@ -72,6 +75,19 @@ class _Figure:
         self.points.append({"body": int(body), "offset": offset.tolist(), "parent": parent})
         self.places.append(place)
         return len(self.points) - 1
+
+    def join_by_shortest_lines(self, origin: int, loose: list[int]) -> None:
+        """A hand that was added before its elbow then hangs from that, and not from the trunk."""
+        joined = [origin]
+        while loose:
+            _, point, parent = min(
+                (math.dist(self.places[point], self.places[parent]), point, parent)
+                for point in loose
+                for parent in joined
+            )
+            self.points[point]["parent"] = parent
+            joined.append(point)
+            loose.remove(point)
 
     def distances(self, places: Vector) -> Vector:
         """How far each place is from the nearest line."""

@@ -44,9 +44,20 @@ impl Command for Hunt {
     type Options = Options;
 
     fn run(options: Options, _: Option<StoredSpec>, context: &Context) -> Result<Answer> {
-        let run = hunt(&options, context)?;
+        let mut run = hunt(&options, context)?;
+        // Disturbances and robots are for those who want an answer from one command.
+        let env = &options.test.env;
+        let writes_report = env.disturb.is_some() || env.robot()?.is_some();
+        let folder = run.summary.totals.out.clone();
+        if writes_report {
+            run.summary.totals.report = Some(folder.join("report.html").display().to_string());
+        }
         let gate = options.gate.fail_on_failure.then(|| run.summary.totals.no_failure_gate());
-        run.answer(gate, context)
+        let answer = run.answer(gate, context)?;
+        if writes_report {
+            super::report::write(&folder, None, context.session)?;
+        }
+        Ok(answer)
     }
 
     /// A robot's report plays an example of each cause, which is not known until the end.
