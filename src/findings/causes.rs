@@ -67,9 +67,10 @@ impl Causes {
             (0, _) if totals.episodes < ENOUGH_FOR_A_CAUSE => {
                 "No cause was found. Isolating and checking one takes a larger budget.".into()
             }
-            (0, _) => "No cause was found: no condition on the fields made failure clearly more \
-                       likely. These failures may depend on the seed alone."
-                .into(),
+            (0, _) if self.rate_elsewhere.is_some_and(|rate| rate.failures() > 0) => {
+"No cause was found. Failure does not seem to depend on the fields, and may depend on the seed alone.".into()
+}
+(0, _) => "No cause was found: no few conditions on the fields account for these failures.".into(),
             (_, 0) => "Every failure has a cause.".into(),
             (_, count) => format!("No cause explains {}.", counted(count, "failure")),
         };

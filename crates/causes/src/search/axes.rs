@@ -2,7 +2,7 @@
 //! position from 0 to 1 on each numeric axis, and an option's number on each of the others.
 
 use crate::Quantity;
-use falter_core::space::{Domain, Range};
+use falter_core::space::{Domain, Range, Role};
 use falter_core::{Result, Rng, Scenario, Space, Stream};
 
 /// A larger subset has only its size as an axis.
@@ -192,9 +192,34 @@ impl Axes {
         Ok((has_valid_sizes && self.space.allows(&scenario)?).then_some(scenario))
     }
 
-    /// The settable axes on which a point is not at its nominal position.
+    fn role(&self, axis: usize) -> Option<&Role> {
+        self.list[axis].quantity.field(&self.space).map(|field| &field.role)
+    }
+
+    /// Whether the axis only says when or where a disturbance acts, and so has no mildest value.
+    pub fn is_a_detail(&self, axis: usize) -> bool {
+        matches!(self.role(axis), Some(Role::Detail { shortest: None, .. }))
+    }
+
+    /// For a disturbance's size, the end of the axis at which it is like this position, only more so.
+    pub fn harsher_end(&self, axis: usize, position: f64) -> Option<f64> {
+        let is_a_size = matches!(self.role(axis), Some(Role::Disturbance { .. }))
+            && self.list[axis].range().is_some_and(|range| !range.wraps);
+        (is_a_size && position != self.nominal[axis])
+            .then(|| f64::from(position > self.nominal[axis]))
+    }
+
+    /// The nominal point, with the details of this one.
+    pub fn nominal_like(&self, point: &[f64]) -> Vec<f64> {
+        let position =
+            |axis: usize| if self.is_a_detail(axis) { point[axis] } else { self.nominal[axis] };
+        (0..self.list.len()).map(position).collect()
+    }
+
+    /// The settable axes, other than details, on which a point is not at its nominal position.
     pub fn off_nominal(&self, point: &[f64]) -> impl Iterator<Item = usize> {
-        (0..self.settable).filter(move |&axis| point[axis] != self.nominal[axis])
+        (0..self.settable)
+            .filter(move |&axis| point[axis] != self.nominal[axis] && !self.is_a_detail(axis))
     }
 }
 

@@ -3,16 +3,19 @@
 use super::axes::Axes;
 use super::check::{Check, Count};
 use super::fitting::Evidence;
+use super::memory::Sample;
 use super::proposer::{Proposal, Proposer, Role};
 use super::slant::Plane;
 use super::survey::Survey;
-use super::zone::Zone;
+use super::zone::{Limit, Zone};
 use crate::Region;
 use falter_core::Result;
 use serde::{Deserialize, Serialize};
 
-/// How often the inside of an isolated cause is taken to fail, for fitting its box.
-const USUAL_RATE: f64 = 0.65;
+/// A cause whose middle fails less often than this is a matter of chance.
+const CHANCY: f64 = 0.65;
+const LEAST_CERTAINTY: f64 = 0.25;
+const TRIALS_KEPT: usize = 160;
 /// It is dropped if this many episodes at its own values all pass.
 const CONFIRMATIONS: u32 = 4;
 /// The fewest episodes of a check, and the most that one that stays unclear gets.
@@ -35,10 +38,14 @@ pub struct Candidate {
     /// The box that is reported, whose ends lie between the last failure and the next pass.
     pub zone: Zone,
     pub plane: Option<Plane>,
-    /// How often its inside is taken to fail.
-    pub rate: f64,
+    /// How often its middle fails, as far as is known.
+    pub certainty: f64,
+    /// The candidates that it was widened from. They stand in for it until it is credible.
+    pub parts: Vec<Candidate>,
     /// How far the first episodes beyond its edges go.
     pub first_step: f64,
+    /// The ids of its latest own episodes, whose other axes were drawn from the space or nominal.
+    trials: Vec<u64>,
     pub confirmations: Count,
     confirmations_wanted: u32,
     /// How many episodes it has wanted for finding its edges.
@@ -49,6 +56,7 @@ pub struct Candidate {
     pub check: Option<Check>,
     /// The check before that, if it succeeded.
     earlier_check: Option<Check>,
+    checks_begun: u32,
 }
 
 /// Where a candidate lies.
@@ -84,8 +92,10 @@ impl Candidate {
             zone: tight.grown(survey.axes, |_| 0.002),
             tight,
             plane: None,
-            rate: USUAL_RATE,
+            certainty: survey.certainty.max(CHANCY),
+            parts: Vec::new(),
             first_step: if is_probably_wide { 0.3 } else { 0.04 * needed.len() as f64 },
+            trials: Vec::new(),
             confirmations: Count::default(),
             confirmations_wanted: 0,
             edge_probes: 0,
@@ -93,6 +103,7 @@ impl Candidate {
             revisions: 0,
             check: None,
             earlier_check: None,
+            checks_begun: 0,
         }
     }
 
@@ -100,16 +111,52 @@ impl Candidate {
     pub fn induced(id: u32, zone: Zone, anchor: &[f64], rate: f64, survey: &Survey) -> Self {
         Self {
             tight: zone.clone(),
-            rate: rate.clamp(0.15, USUAL_RATE),
+            certainty: rate.max(LEAST_CERTAINTY),
             first_step: 0.05,
             confirmations: Count { failures: 1, episodes: 1 },
+            has_edges: !zone.is_settable(survey.axes),
             zone: zone.clone(),
             ..Self::isolated(id, anchor, &zone.axes(), survey)
         }
     }
 
+    /// From two candidates that are pieces of this box, and the ids of the episodes that showed it.
+    pub fn widened(
+        id: u32,
+        zone: Zone,
+        parts: Vec<Self>,
+        trials: Vec<u64>,
+        survey: &Survey,
+    ) -> Self {
+        let certainty = parts.iter().map(|part| part.certainty).fold(CHANCY, f64::min);
+        let edge_probes = 4 * zone.0.len();
+
+        let whole = Self::induced(id, zone, &parts[0].anchor, 0.6 * certainty, survey);
+        // Only the latest parts are kept, or those that stand in for them.
+        let parts = parts.into_iter().flat_map(|part| {
+            match part.parts.is_empty() || part.is_credible(survey) {
+                true => vec![Self { parts: Vec::new(), ..part }],
+                false => part.parts,
+            }
+        });
+        Self { parts: parts.collect(), trials, edge_probes, ..whole }
+    }
+
+    /// Itself if it is credible, and else those of its parts that are.
+    pub fn reportable(&self, survey: &Survey) -> Vec<&Self> {
+        let is_checked = |own: &&Self| own.passed_check(survey.background).is_some();
+        let checked_parts: Vec<&Self> = self.parts.iter().filter(is_checked).collect();
+        match self.is_credible(survey) && (is_checked(&self) || checked_parts.is_empty()) {
+            true => vec![self],
+            false => checked_parts,
+        }
+    }
+
     pub fn territory(&self, axes: &Axes) -> Territory {
-        let halo = self.zone.grown(axes, |width| (0.5 * width).clamp(0.03, 0.1));
+        let mut halo = self.zone.grown(axes, |width| (0.5 * width).clamp(0.03, 0.1));
+        if axes.favours_nominal {
+            halo.keep_off_nominal(&self.zone, axes);
+        }
         Territory { id: self.id, zone: self.zone.clone(), halo, plane: self.plane.clone() }
     }
 
@@ -123,14 +170,81 @@ impl Candidate {
     }
 
     pub fn evidence<'a>(&self, survey: &Survey<'a>) -> Evidence<'a> {
-        Evidence::gather(self.id, &self.tight, self.rate, survey)
+        let is_impartial = |sample: &Sample| self.is_impartial(sample, survey);
+        Evidence::gather(self.id, &self.tight, self.certainty, is_impartial, survey)
+    }
+
+    pub fn add_trial(&mut self, id: u64) {
+        self.trials.push(id);
+        self.trials.drain(..self.trials.len().saturating_sub(TRIALS_KEPT));
+    }
+
+    /// Whether the sample's other axes were chosen with no regard to failing.
+    fn is_impartial(&self, sample: &Sample, survey: &Survey) -> bool {
+        self.trials.binary_search(&sample.id).is_ok() || survey.is_control(sample.id)
+    }
+
+    /// Whether it is a small patch beside a far larger cause, where one of them is a matter of
+    /// chance. The two then lie at the same ends of most of the larger one's axes.
+    pub fn is_a_satellite_of(&self, other: &Self, axes: &Axes) -> bool {
+        let near = other.zone.grown(axes, |_| 0.15);
+        let agrees =
+            |limit: &&Limit| self.zone.limit(limit.axis).is_some_and(|own| own.meets(limit, axes));
+        let agreeing: Vec<&Limit> = near.0.iter().filter(agrees).collect();
+        let at_ends = agreeing.iter().filter(|limit| {
+            other.zone.limit(limit.axis).is_some_and(|own| own.open_ends(axes).contains(&true))
+        });
+        let is_blurred = |own: &Self| own.is_chancy() || own.is_a_speck();
+        (is_blurred(self)
+            || is_blurred(other)
+            || (other.plane.is_some() && agreeing.len() == near.0.len()))
+            && 3 * agreeing.len() >= 2 * near.0.len()
+            && (at_ends.count() >= 2
+                || self.is_a_speck()
+                || other.zone.0.len() == agreeing.len() && agreeing.len() >= 3)
+            && self.zone.0.len() >= other.zone.0.len()
+            && 2.0 * self.zone.volume() < other.zone.volume()
+    }
+
+    /// Whether it is a tiny box on many axes. Near enough to any failure of a chaotic system,
+    /// everything fails, and that says little.
+    pub fn is_a_speck(&self) -> bool {
+        self.zone.0.len() > 4 && self.plane.is_none() && self.zone.volume() < 1e-5
+    }
+
+    pub fn is_chancy(&self) -> bool {
+        self.certainty < CHANCY
+    }
+
+    /// Judges anew how often its middle fails. Edges that were found by trusting single passes
+    /// are too narrow for a cause that turns out to be chancy.
+    fn judge_certainty(&mut self, survey: &Survey) {
+        let middle = self.count_within(&self.tight.core(0.2, survey.axes), survey);
+        let was_chancy = self.is_chancy();
+        let failures = f64::from(middle.failures) + self.certainty;
+        self.certainty = (failures / f64::from(middle.episodes + 1)).max(LEAST_CERTAINTY);
+        if self.is_chancy() && !was_chancy && self.has_edges && self.revisions < MOST_REVISIONS {
+            self.reopen();
+        }
+    }
+
+    fn reopen(&mut self) {
+        self.revisions += 1;
+        self.has_edges = false;
+        self.edge_probes /= 2;
     }
 
     /// Fits its box to the episodes around it, and drops or adds a condition where they say so.
     pub fn refit(&mut self, survey: &Survey) {
+        // No episode can be put right at such a box's edge, so it stays as it was induced.
+        if !self.zone.is_settable(survey.axes) {
+            return;
+        }
+        self.judge_certainty(survey);
         let evidence = self.evidence(survey);
         let mut tight = self.tight.clone();
         evidence.fit_limits(&mut tight, &self.anchor, |width| self.reach(width));
+        evidence.run_to_harsher_ends(&mut tight, &self.anchor);
         if let Some(central) = evidence.central_failure(&tight) {
             self.anchor = central.to_vec();
         }
@@ -141,11 +255,16 @@ impl Candidate {
             tight.add(limit);
         }
         if tight.axes() != self.tight.axes() {
-            self.revisions += 1;
-            self.has_edges = false;
-            self.edge_probes /= 2;
+            self.reopen();
         }
         self.zone = evidence.padded(&tight);
+        let is_whole = |limit: &Limit| limit.span().is_some_and(|[low, high]| high - low > 0.98);
+        if tight.0.len() > 1
+            && let Some(whole) = self.zone.0.iter().find(|limit| is_whole(limit))
+        {
+            tight = tight.without(whole.axis);
+            self.zone = self.zone.without(whole.axis);
+        }
         self.plane = Plane::fit(&self.zone, &evidence);
         if let Some(plane) = &self.plane {
             self.zone = plane.usual_zone();
@@ -153,12 +272,12 @@ impl Candidate {
         self.tight = tight;
     }
 
-    /// The fresh episodes in its box since it was found, whatever they were run for.
-    pub fn support(&self, survey: &Survey) -> Count {
+    /// The impartial episodes in a box since the candidate was found.
+    fn count_within(&self, zone: &Zone, survey: &Survey) -> Count {
         let mut count = Count::default();
         for sample in survey.evidence(self.id) {
-            let is_new = sample.is_fresh && sample.id >= self.found_at;
-            if is_new && self.zone.contains(&sample.point, survey.axes) {
+            let is_new = sample.id >= self.found_at && self.is_impartial(sample, survey);
+            if is_new && zone.contains(&sample.point, survey.axes) {
                 count.add(sample.failed);
             }
         }
@@ -174,7 +293,8 @@ impl Candidate {
     /// Whether there is good reason to think it a cause, checked or not.
     pub fn is_credible(&self, survey: &Survey) -> bool {
         self.passed_check(survey.background).is_some()
-            || (self.is_confirmed() && self.support(survey).is_clearly_above(survey.background))
+            || (self.is_confirmed()
+                && self.count_within(&self.zone, survey).is_clearly_above(survey.background))
     }
 
     /// Whether the episodes have shown that it is no cause.
@@ -186,7 +306,9 @@ impl Candidate {
             return self.confirmations_wanted >= CONFIRMATIONS;
         }
         self.passed_check(background).is_none()
-            && self.check.as_ref().is_some_and(|check| is_hopeless(check, background))
+            && self.check.as_ref().is_some_and(|check| {
+                is_hopeless(check, background) && !self.must_start_again(check, false, background)
+            })
     }
 
     pub fn confirm(
@@ -195,7 +317,9 @@ impl Candidate {
         survey: &Survey,
         proposer: &mut Proposer,
     ) -> Result<()> {
-        for _ in 0..count.min(2) {
+        // A failure with all else nominal has little else to blame, so one more is enough.
+        let is_plain = survey.works_from_nominal() && survey.nominal.failures == 0;
+        for _ in 0..count.min(if is_plain { 1 } else { 2 }) {
             self.confirmations_wanted += 1;
             let settings: Vec<_> =
                 self.tight.axes().into_iter().map(|axis| (axis, self.anchor[axis])).collect();
@@ -219,6 +343,14 @@ impl Candidate {
                 size.saturating_sub(check.wanted)
             }
             Some(check) if is_hopeless(check, background) => 0,
+            // Where nearly all have failed, it is the controls that are too few.
+            Some(check)
+                if check.wanted >= size.max(12)
+                    && check.count.rate() > 0.85
+                    && background.episodes < 40 =>
+            {
+                0
+            }
             Some(check) => size.saturating_sub(check.wanted).max(4),
             None => size,
         }
@@ -226,8 +358,13 @@ impl Candidate {
 
     fn must_start_again(&self, check: &Check, may_repeat: bool, background: Count) -> bool {
         let is_finished = check.count.is_clearly_above(background);
-        (check.zone.axes() != self.zone.axes())
-            || (may_repeat && is_finished && self.has_outgrown(check))
+        // The passes of a check that came to nothing may have shrunk the box to one that holds.
+        let has_second_chance = self.checks_begun == 1
+            && is_hopeless(check, background)
+            && self.zone.volume() < 0.5 * check.zone.volume();
+        let has_moved = check.zone.axes() != self.zone.axes()
+            || (may_repeat && is_finished && self.has_outgrown(check));
+        has_second_chance || (has_moved && !check.is_last)
     }
 
     /// Proposes `count` episodes from the space's distribution inside its box and outside the
@@ -245,11 +382,13 @@ impl Candidate {
             self.earlier_check = self.passed_check(background).cloned();
             self.check = None;
         }
+        self.checks_begun += u32::from(self.check.is_none());
         let check = self.check.get_or_insert_with(|| Check {
             zone: self.zone.clone(),
             plane: self.plane.clone(),
             count: Count::default(),
             wanted: 0,
+            is_last: may_repeat,
         });
         check.wanted += count as u32;
         for _ in 0..count {

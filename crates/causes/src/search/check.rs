@@ -58,6 +58,8 @@ pub struct Check {
     pub count: Count,
     /// How many episodes it has wanted. Some may have broken, or been impossible to draw.
     pub wanted: u32,
+    /// Whether it was begun at the end of the budget, where there is no room for another.
+    pub is_last: bool,
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ use super::merging::merge_one;
 use super::proposer::{Proposer, Role};
 use super::prospector::{Lead, Prospector};
 use super::survey::Survey;
+use super::widening::Widening;
 use super::zone::Zone;
 use falter_core::{Result, Rng};
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,9 @@ pub struct Docket {
     tried: BTreeSet<u64>,
     /// The ids of the failures that a descent has started from.
     deepened: BTreeSet<u64>,
+    widening: Option<Widening>,
+    /// The pairs of candidates that have been shown to be apart.
+    apart: Vec<[u32; 2]>,
     opened: u32,
     /// How many investigations in a row have led to no new cause.
     misses: u32,
@@ -65,12 +69,26 @@ impl Docket {
             isolation.learn(&own.collect::<Vec<_>>(), survey);
         }
         for (role, sample) in results {
+            if let Role::Confirmation(id) | Role::Edge(id) | Role::Check(id) = *role {
+                self.find(id).into_iter().for_each(|candidate| candidate.add_trial(sample.id));
+            }
             match *role {
                 Role::Isolation { .. } if sample.failed => drop(self.tried.insert(sample.id)),
-                Role::Sweep(axis) if sample.failed => self.open(sample, &[axis], survey),
+                Role::Sweep(axis) if sample.failed => {
+                    // A choice's other options join the candidate that it has when that is next fitted.
+                    let is_choice = survey.axes.list[axis].range().is_none();
+                    let is_its = |own: &Candidate| {
+                        own.zone.axes() == [axis]
+                            && (is_choice || own.anchor[axis] == sample.point[axis])
+                    };
+                    if !self.candidates.iter().any(is_its) {
+                        self.open(sample, &[axis], survey);
+                    }
+                }
                 Role::Confirmation(id) => {
                     self.find(id).into_iter().for_each(|own| own.confirmations.add(sample.failed));
                 }
+                Role::Widening => self.widening.iter_mut().for_each(|own| own.learn(sample)),
                 Role::Check(id) => {
                     let check = self.find(id).and_then(|candidate| candidate.check.as_mut());
                     check.into_iter().for_each(|check| check.count.add(sample.failed));
@@ -99,6 +117,10 @@ impl Docket {
         self.tried.insert(failure.id);
         if !(1..=most).contains(&needed.len()) || self.candidates.len() >= MOST_CANDIDATES {
             return self.miss(survey);
+        }
+        if needed.len() > 4 && survey.certainty < 0.9 {
+            // It is likely to be a speck, so the next failure may well be too.
+            self.miss(survey);
         }
         self.opened += 1;
         self.candidates.push(Candidate::isolated(self.opened, &failure.point, needed, survey));
@@ -129,7 +151,10 @@ impl Docket {
         let is_refuted = |candidate: &mut Candidate| candidate.is_refuted(survey.background);
         for candidate in self.candidates.extract_if(.., is_refuted).collect::<Vec<_>>() {
             self.miss(survey);
-            if !candidate.zone.0.is_empty() {
+            let mut candidate = candidate;
+            if !candidate.parts.is_empty() {
+                self.candidates.append(&mut candidate.parts);
+            } else if !candidate.zone.0.is_empty() {
                 let halo = candidate.territory(survey.axes).halo;
                 let own = survey.memory.samples.iter().filter(|sample| {
                     sample.failed
@@ -144,6 +169,42 @@ impl Docket {
         while merge_one(&mut self.candidates, survey) {
             self.miss(survey);
         }
+    }
+
+    /// Ends the test of whether two candidates are one, if it has its answer, and begins another.
+    pub fn widen(&mut self, survey: &Survey) {
+        if let Some(widening) = self.widening.take() {
+            let is_part = |own: &Candidate| widening.pair.contains(&own.id);
+            match widening.verdict(survey.background) {
+                _ if self.candidates.iter().filter(|own| is_part(own)).count() < 2 => {}
+                None => return self.widening = Some(widening),
+                Some(is_one) => {
+                    self.apart.push(widening.pair);
+                    if is_one {
+                        let parts = self.candidates.extract_if(.., |own| is_part(own)).collect();
+                        self.opened += 1;
+                        self.candidates.push(Candidate::widened(
+                            self.opened,
+                            widening.zone,
+                            parts,
+                            widening.trials,
+                            survey,
+                        ));
+                    }
+                }
+            }
+        }
+        let shaped: Vec<&Candidate> = self.candidates.iter().filter(|own| own.has_edges).collect();
+        let pairs = shaped.iter().enumerate().flat_map(|(place, first)| {
+            shaped[place + 1..].iter().map(move |second| (first, second))
+        });
+        let is_untried = |own: &Widening| {
+            !self.apart.iter().any(|[a, b]| own.pair.contains(a) && own.pair.contains(b))
+        };
+        let widenings =
+            pairs.filter_map(|(first, second)| Widening::of(first, second, survey.axes));
+        self.widening = widenings.filter(is_untried).max_by_key(|own| own.zone.0.len());
+        self.apart.drain(..self.apart.len().saturating_sub(MOST_CANDIDATES * MOST_CANDIDATES / 2));
     }
 
     /// The basins of the failures that have been found by a descent and are not yet candidates.
@@ -242,7 +303,10 @@ impl Docket {
         let is_only_way = survey.axes.settable == 0 || survey.axes.has_features();
         let least = if is_only_way { FEWEST_FAILURES } else { 4 * FEWEST_FAILURES };
         if failures.count() < least
-            || !(is_only_way || survey.are_failures_common() || self.misses >= 3)
+            || !(is_only_way
+                || survey.are_failures_common()
+                || self.misses >= 2
+                || survey.certainty < 0.7)
         {
             return Ok(());
         }
@@ -259,6 +323,9 @@ impl Docket {
     /// Proposes up to `count` episodes that confirm candidates and find their edges.
     pub fn shape(&mut self, count: usize, survey: &Survey, proposer: &mut Proposer) -> Result<()> {
         let until = proposer.proposals.len() + count;
+        if let Some(widening) = &mut self.widening {
+            widening.propose(count.div_ceil(2), survey, proposer)?;
+        }
         let mut unshaped: Vec<&mut Candidate> =
             self.candidates.iter_mut().filter(|candidate| !candidate.has_edges).collect();
         unshaped.sort_by_key(|own| {
@@ -285,7 +352,21 @@ impl Docket {
         proposer: &mut Proposer,
     ) -> Result<()> {
         let mut room = count;
-        let is_ready = |own: &&mut Candidate| own.has_edges || (is_hurried && own.is_confirmed());
+        let is_widening =
+            |id: u32| self.widening.as_ref().is_some_and(|own| own.pair.contains(&id));
+        let is_ready = |own: &&mut Candidate| {
+            if is_hurried { own.is_confirmed() } else { own.has_edges && !is_widening(own.id) }
+        };
+        let credible: Vec<&Candidate> = self
+            .candidates
+            .iter()
+            .filter(|own| own.passed_check(survey.background).is_some())
+            .collect();
+        let is_satellite = |own: &&Candidate| {
+            credible.iter().any(|other| own.is_a_satellite_of(other, survey.axes))
+        };
+        let satellites: Vec<u32> =
+            self.candidates.iter().filter(is_satellite).map(|own| own.id).collect();
         // Every candidate gets a short check before any gets a long one.
         for size in [SHORTEST_CHECK, checking.size] {
             for candidate in self.candidates.iter_mut().filter(is_ready) {
@@ -293,7 +374,7 @@ impl Docket {
                     proposer.proposals.iter().any(|own| own.role == Role::Check(candidate.id));
                 let needed = candidate.checks_needed(size, checking.may_repeat, survey.background);
                 let own = room.min(needed as usize);
-                if own > 0 && !is_asked {
+                if own > 0 && !is_asked && !satellites.contains(&candidate.id) {
                     candidate.propose_checks(own, checking.may_repeat, survey, proposer)?;
                     room -= own;
                 }
@@ -302,8 +383,18 @@ impl Docket {
         Ok(())
     }
 
+    /// Whether a candidate of one axis still lacks its edges.
+    pub fn is_shaping_singles(&self) -> bool {
+        self.candidates
+            .iter()
+            .any(|own| own.zone.0.len() == 1 && !own.has_edges && own.check.is_none())
+    }
+
     pub fn count_causes(&self, survey: &Survey) -> usize {
-        self.candidates.iter().filter(|own| own.has_edges && own.is_credible(survey)).count()
+        self.candidates
+            .iter()
+            .filter(|own| own.has_edges && !own.is_a_speck() && own.is_credible(survey))
+            .count()
     }
 
     pub fn forgive_misses(&mut self) {

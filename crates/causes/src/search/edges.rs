@@ -11,6 +11,7 @@ use falter_core::{Result, Rng};
 
 /// How many episodes a candidate may spend on each of its limits before it is checked.
 const PROBES_PER_LIMIT: usize = 9;
+const MOST_OPTIONS_TRIED: usize = 24;
 
 /// A position to try on one axis, and how much is unknown there.
 struct Probe {
@@ -28,11 +29,13 @@ impl Candidate {
         proposer: &mut Proposer,
     ) -> Result<()> {
         let allowance = PROBES_PER_LIMIT * self.tight.0.len();
-        if !self.tight.is_settable(survey.axes) {
-            self.edge_probes += count;
-            self.has_edges = self.edge_probes >= allowance / 2;
-            return (0..count).try_for_each(|_| self.polish(survey, proposer));
-        }
+        let options = self.tight.0.iter().map(|limit| match survey.axes.list[limit.axis].scale {
+            Scale::Options(count) => count.min(MOST_OPTIONS_TRIED),
+            Scale::Number(_) => 0,
+        });
+        let allowance = allowance.max(options.sum());
+        let allowance =
+            if self.is_a_speck() && survey.certainty < 0.9 { allowance / 2 } else { allowance };
         let evidence = self.evidence(survey);
         let mut probes = Vec::new();
         for limit in &self.tight.0 {
@@ -60,14 +63,18 @@ impl Candidate {
             let others = self.tight.without(limit.axis);
             let Scale::Options(count) = axis.scale else { return };
             let is_untried = |option: &f64| {
-                !evidence.within(&others).any(|witness| witness.point[limit.axis] == *option)
+                let tries =
+                    evidence.within(&others).filter(|witness| witness.point[limit.axis] == *option);
+                tries.count() < evidence.telling_passes
             };
             let untried = (0..count).map(|option| option as f64).filter(is_untried);
             let probe = |position| Probe { axis: limit.axis, position, doubt: 1.0 + rng.unit() };
             return probes.extend(untried.map(probe));
         };
         let width = span[1] - span[0];
-        let precision = (0.3 * width).min(0.03 * self.tight.0.len() as f64).max(0.004);
+        let precision = (0.3 * width)
+            .min(0.03 * self.tight.0.len() as f64)
+            .max(if self.is_chancy() { 0.08 } else { 0.004 });
         let gaps = evidence.gaps(&self.tight, limit);
         for (side, outwards) in [(0, -1.0), (1, 1.0)] {
             let gap = gaps[side].unwrap_or(1.0);
@@ -75,7 +82,8 @@ impl Candidate {
             if limit.open_ends(axes)[side] || gap <= precision.max(1.5 * resolution) + SAME {
                 continue;
             }
-            let step = (0.5 * gap).min(self.reach(width));
+            let scatter = if self.is_chancy() { rng.between(0.6, 1.3) } else { 1.0 };
+            let step = (0.5 * scatter * gap).min(scatter.min(1.0) * self.reach(width));
             let position = axis.moved(span[side], outwards * step, rng);
             probes.push(Probe { axis: limit.axis, position, doubt: gap.min(0.3) / precision });
         }
@@ -93,17 +101,14 @@ impl Candidate {
             return self.propose_in(&plane.zone(1.2), is_at_edge, survey, proposer);
         }
         if !self.zone.is_settable(axes) {
-            let mut zone = self.zone.without(limit.axis);
-            if !tests_need {
-                zone.add(Zone(vec![limit.clone()]).grown(axes, |_| 0.15).0.remove(0));
-            }
-            return self.propose_in(&zone, |point| !limit.admits(point, axes), survey, proposer);
+            return self.propose_in(&self.territory(axes).halo, |_| true, survey, proposer);
         }
         let position = match limit.span().filter(|_| !tests_need) {
             Some(span) => {
                 let open = limit.open_ends(axes);
                 let side = if open[0] == open[1] { rng.below(2) } else { usize::from(open[0]) };
-                let step = rng.between(-0.05, 0.3) * (span[1] - span[0]).clamp(0.02, 0.4);
+                let step = rng.between(-0.05, 0.3)
+                    * (span[1] - span[0]).clamp(if self.is_chancy() { 0.2 } else { 0.02 }, 0.4);
                 axis.moved(span[side], if side == 0 { -step } else { step }, rng)
             }
             None => {
@@ -167,7 +172,7 @@ impl Candidate {
         for attempt in 0..40 {
             let drawn = axes.space.sample(&mut proposer.rng)?;
             let mut point = match attempt == 0 && survey.works_from_nominal() {
-                true => axes.nominal.clone(),
+                true => axes.nominal_like(&axes.point(&drawn, &[])),
                 false => axes.point(&drawn, &[]),
             };
             settings.iter().for_each(|&(axis, position)| point[axis] = position);

@@ -6,7 +6,7 @@ use super::check::Count;
 use super::proposer::{Proposal, Proposer, Role};
 use super::survey::Survey;
 use super::zone::Zone;
-use falter_core::{Result, Rng, Scenario};
+use falter_core::{Result, Rng, Scenario, space};
 use serde::{Deserialize, Serialize};
 
 /// A sweep tries at most this many options of a choice. Finding a cause's edges tries the others.
@@ -74,6 +74,7 @@ impl Explorer {
         proposer: &mut Proposer,
     ) -> Result<()> {
         let axes = survey.axes;
+        let until = proposer.proposals.len() + count;
         if self.sweep.is_none() && survey.works_from_nominal() {
             let mut stops = extremes(axes, &mut proposer.rng);
             stops.truncate(budget / 4);
@@ -82,13 +83,13 @@ impl Explorer {
             self.propose_nominal(axes, proposer)?;
             self.propose_nominal(axes, proposer)?;
         }
-        let until = proposer.proposals.len() + count;
+
         while proposer.proposals.len() < until
             && let Some((axis, position)) = self.sweep.as_mut().and_then(Vec::pop)
         {
-            let mut point = axes.nominal.clone();
-            point[axis] = position;
             let drawn = axes.space.sample(&mut proposer.rng)?;
+            let mut point = axes.nominal_like(&axes.point(&drawn, &[]));
+            point[axis] = position;
             if let Some(scenario) = axes.scenario(&point, &drawn)?
                 && !survey.is_near_a_cause(&point)
             {
@@ -109,7 +110,8 @@ impl Explorer {
         self.turn += 1;
         let rng = &mut proposer.rng;
         let found = match self.turn % 6 {
-            _ if survey.axes.settable == 0 => None,
+            _ if survey.axes.settable == 0 || survey.axes.has_features() => None,
+            1 | 4 if survey.axes.favours_nominal && self.nominal.episodes == 0 => None,
             1 | 4 => self.bold(survey, rng)?.map(|scenario| (scenario, Role::Bold)),
             2 if !past_failures.is_empty() => {
                 recalled(past_failures, survey, rng).map(|scenario| (scenario, Role::Other))
@@ -134,8 +136,10 @@ impl Explorer {
         let count = (usual * libm::exp(-self.caution) + rng.unit()).max(2.0) as usize;
         for attempt in 0..12 {
             let drawn = axes.space.sample(rng)?;
-            let mut point =
-                if from_nominal { axes.nominal.clone() } else { axes.point(&drawn, &[]) };
+            let mut point = axes.point(&drawn, &[]);
+            if from_nominal {
+                point = axes.nominal_like(&point);
+            }
             let mut chosen: Vec<usize> = (0..axes.settable).collect();
             // Under constraints, a scenario with fewer extremes is more likely to be valid.
             for &mut place in rng.choose(&mut chosen, count.min(axes.settable) >> (attempt / 4)) {
@@ -172,7 +176,12 @@ fn extremes(axes: &Axes, rng: &mut Rng) -> Vec<(usize, f64)> {
     let mut options = Vec::new();
     for (place, axis) in axes.list[..axes.settable].iter().enumerate() {
         let nominal = axes.nominal[place];
+        // A disturbance with details, such as a push, may be harmless at one time and not at another.
+        let name = axis.quantity.field(&axes.space).map(|field| &field.name);
+        let has_details = axes.space.fields().iter().any(|field| matches!(&field.role, space::Role::Detail { of, shortest: None } if Some(of) == name));
         match &axis.scale {
+            _ if axes.is_a_detail(place) => {}
+            Scale::Number(_) if has_details && nominal == 0.0 => numbers.extend([(place, 1.0); 3]),
             Scale::Number(range) if range.wraps => numbers.push((place, axis.snap(nominal + 0.5))),
             Scale::Number(_) => {
                 let ends = [0.0, 1.0].into_iter().filter(|end| (end - nominal).abs() > 0.02);

@@ -6,20 +6,30 @@
 //! passes. Where it often does, it takes several failures to outweigh one pass.
 
 use super::axes::{Axes, Scale};
+use super::memory::Sample;
 use super::survey::Survey;
 use super::zone::{Extent, Limit, SAME, Zone};
 
 /// What a condition must add to the logarithm of the likelihood to be added.
 const WORTH_A_CONDITION: f64 = 7.0;
-/// Variations of one episode share its seed and most of its values, so each counts for less.
-const VARIATION_WEIGHT: f64 = 0.4;
+const WORTH_SHRINKING: f64 = 1.0;
+/// What it takes to show that a disturbance does less harm when there is more of it.
+const WORTH_A_FAR_END: f64 = 4.0;
+const BLURRED_WEIGHT: f64 = 0.25;
+/// The share of its box that a cause is taken to fill.
+const BOX_FILLING: f64 = 0.65;
+/// An episode that a search chose may have failed through its other axes, so it counts for less.
+const CHOSEN_WEIGHT: f64 = 0.5;
+/// However many such failures there are, together they count for no more than this many do.
+const CROWD: f64 = 6.0;
 
 #[derive(Clone, Copy)]
 pub struct Witness<'a> {
     pub point: &'a [f64],
     /// Above 0 for a failure, and below 0 for a pass.
     pub weight: f64,
-    pub is_fresh: bool,
+    /// Whether its other axes were chosen with no regard to failing.
+    pub is_impartial: bool,
 }
 
 impl Witness<'_> {
@@ -31,13 +41,22 @@ impl Witness<'_> {
 pub struct Evidence<'a> {
     pub axes: &'a Axes,
     pub witnesses: Vec<Witness<'a>>,
+    /// How many passes it takes to show that the cause has ended.
+    pub telling_passes: usize,
 }
 
 impl<'a> Evidence<'a> {
-    /// The episodes that bear on the candidate with this id, whose box is `zone`. `rate` is how
-    /// often the inside is taken to fail where the background never does.
-    pub fn gather(id: u32, zone: &Zone, rate: f64, survey: &Survey<'a>) -> Self {
+    /// The episodes that bear on the candidate with this id, whose box is `zone`. `certainty` is
+    /// how often its middle fails.
+    pub fn gather(
+        id: u32,
+        zone: &Zone,
+        certainty: f64,
+        is_impartial: impl Fn(&Sample) -> bool,
+        survey: &Survey<'a>,
+    ) -> Self {
         let axes = survey.axes;
+        let rate = BOX_FILLING * certainty;
         let surroundings = zone.grown(axes, |width| width + 0.15);
         let mut witnesses = Vec::new();
         for sample in survey.evidence(id) {
@@ -50,10 +69,29 @@ impl<'a> Evidence<'a> {
             let outside = survey.chance_of_failing(is_otherwise_nominal).min(0.9);
             let inside = outside + rate * (1.0 - outside);
             let ratio = if sample.failed { inside / outside } else { 1.0 - rate };
-            let weight = libm::log(ratio) * if sample.is_fresh { 1.0 } else { VARIATION_WEIGHT };
-            witnesses.push(Witness { point, weight, is_fresh: sample.is_fresh });
+            // Away from nominal, an edge is where the cause fails by itself. Other disturbances blur it.
+            let is_blurred = survey.works_from_nominal()
+                && !is_otherwise_nominal
+                && axes.settable > zone.0.len();
+            let weight = libm::log(ratio)
+                * if is_blurred && (sample.failed || !zone.contains(point, axes)) {
+                    BLURRED_WEIGHT
+                } else {
+                    1.0
+                };
+            let is_impartial = is_impartial(sample) || (is_otherwise_nominal && sample.is_fresh);
+            witnesses.push(Witness { point, weight, is_impartial });
         }
-        Self { axes, witnesses }
+        let is_chosen_failure = |own: &&Witness| {
+            !own.is_impartial && own.failed() && surroundings.contains(own.point, axes)
+        };
+        let crowd = witnesses.iter().filter(is_chosen_failure).count() as f64;
+        let discount = CHOSEN_WEIGHT * certainty * (CROWD / crowd).min(1.0);
+        witnesses.iter_mut().filter(|own| !own.is_impartial).for_each(|own| own.weight *= discount);
+        // Inside the cause, this many passes in a row would have a chance of about a third.
+        let telling_passes =
+            (libm::log(0.35) / libm::log(1.0 - certainty.min(0.9))).ceil() as usize;
+        Self { axes, witnesses, telling_passes }
     }
 
     pub fn within<'b>(&'b self, zone: &'b Zone) -> impl Iterator<Item = &'b Witness<'a>> + Clone {
@@ -72,7 +110,35 @@ impl<'a> Evidence<'a> {
         for _ in 0..2 {
             for allowed in &allowed.0 {
                 let others = zone.without(allowed.axis);
-                zone.add(self.best_limit(allowed, anchor, self.within(&others)).0);
+                let (mut best, score) = self.best_limit(allowed, anchor, self.within(&others));
+                // A chancy cause has few failures to show, so a box shrinks only for good reason.
+                if self.telling_passes > 1
+                    && let Some(present) = zone.limit(allowed.axis)
+                {
+                    let mut both = best.clone();
+                    both.take_in(present, self.axes);
+                    let admitted =
+                        self.within(&others).filter(|own| both.admits(own.point, self.axes));
+                    if admitted.map(|witness| witness.weight).sum::<f64>() > score - WORTH_SHRINKING
+                    {
+                        best = both;
+                    }
+                }
+                zone.add(best);
+            }
+        }
+    }
+
+    /// Runs each range of a disturbance's size to its harsher end, unless that part clearly passes.
+    /// Near its limit an agent's falls are chaotic, and one pass beyond a failure shows no gap.
+    pub fn run_to_harsher_ends(&self, zone: &mut Zone, anchor: &[f64]) {
+        for axis in zone.axes() {
+            let Some(end) = self.axes.harsher_end(axis, anchor[axis]) else { continue };
+            let mut longer = zone.clone();
+            let own = longer.0.iter_mut().filter(|limit| limit.axis == axis);
+            own.for_each(|limit| limit.take_in(&Limit::at(axis, end, self.axes), self.axes));
+            if self.score(&longer) > self.score(zone) - WORTH_A_FAR_END {
+                *zone = longer;
             }
         }
     }
@@ -147,12 +213,17 @@ impl<'a> Evidence<'a> {
         let is_needless = |limit: &&Limit| {
             let others = zone.without(limit.axis);
             let shut_out = self.within(&others).filter(|own| !limit.admits(own.point, self.axes));
-            let fresh = shut_out.filter(|witness| witness.is_fresh);
+            // What it shuts out may all lie in other causes.
+            let is_wide = limit.span().is_some_and(|[low, high]| high - low > 0.5);
+            let shuts_out_no_pass = zone.0.len() > 1 && shut_out.clone().all(Witness::failed);
+            let fresh = shut_out.filter(|witness| witness.is_impartial);
             let failures = fresh.clone().filter(|witness| witness.failed()).count();
             let score: f64 = fresh.map(|witness| witness.weight).sum();
-            let is_nearly_whole = limit.span().is_some_and(|[low, high]| high - low > 0.85);
+            let is_nearly_whole =
+                limit.span().is_some_and(|[low, high]| high - low > 0.8) && zone.0.len() > 1;
             limit.admits_everything(self.axes)
-                || (failures >= 3 && score > 0.0)
+                || (is_wide && shuts_out_no_pass)
+                || (failures >= 3 && score > 0.0 && zone.0.len() > 1)
                 || (is_nearly_whole && score > -3.0)
         };
         zone.0.iter().find(is_needless).map(|limit| limit.axis)
@@ -160,7 +231,8 @@ impl<'a> Evidence<'a> {
 
     /// A limit on a further axis that shuts out many of the box's passes and few of its failures.
     pub fn missing_limit(&self, zone: &Zone, anchor: &[f64]) -> Option<Limit> {
-        let inside: Vec<Witness> = self.within(zone).filter(|own| own.is_fresh).copied().collect();
+        let inside: Vec<Witness> =
+            self.within(zone).filter(|own| own.is_impartial).copied().collect();
         let score: f64 = inside.iter().map(|witness| witness.weight).sum();
         let failures = inside.iter().filter(|witness| witness.failed()).count();
         if failures < 3 || 3 * failures > 2 * inside.len() {
@@ -185,15 +257,18 @@ impl<'a> Evidence<'a> {
         (best.1 > score + WORTH_A_CONDITION && is_telling(&best.0)).then_some(best.0)
     }
 
-    /// For each end of a span, how far beyond it the nearest pass lies, among the episodes in the
-    /// middle of the other limits. `None` where there is no such pass.
+    /// For each end of a span, how far beyond it there have been enough passes, among the episodes
+    /// in the middle of the other limits. `None` where there have not.
     pub fn gaps(&self, zone: &Zone, limit: &Limit) -> [Option<f64>; 2] {
         let Some([low, high]) = limit.span() else { return [None; 2] };
         let others = zone.without(limit.axis).core(0.12, self.axes);
         let passes = self.within(&others).filter(|witness| !witness.failed());
         let positions = passes.map(|witness| limit.position(witness.point, self.axes));
         let nearest = |beyond: &dyn Fn(f64) -> f64| {
-            positions.clone().map(beyond).filter(|&gap| gap > SAME).reduce(f64::min)
+            let mut gaps: Vec<f64> =
+                positions.clone().map(beyond).filter(|&gap| gap > SAME).collect();
+            gaps.sort_by(f64::total_cmp);
+            gaps.get(self.telling_passes - 1).copied()
         };
         [nearest(&|position| low - position), nearest(&|position| position - high)]
     }
@@ -204,7 +279,8 @@ impl<'a> Evidence<'a> {
         for limit in &zone.0 {
             let Some([low, high]) = limit.span() else { continue };
             let axis = &self.axes.list[limit.axis];
-            let most = (0.08 * (high - low)).max(0.001);
+            let most =
+                (0.08 * (high - low)).max(if self.telling_passes > 1 { 0.02 } else { 0.001 });
             let rooms =
                 if axis.wraps() { [0.5 * (1.0 - high + low); 2] } else { [low, 1.0 - high] };
             let gaps = self.gaps(zone, limit);

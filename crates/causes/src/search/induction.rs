@@ -7,19 +7,23 @@ use super::axes::{Axes, Scale};
 use super::survey::Survey;
 use super::zone::{Extent, Limit, SAME, Zone};
 use falter_core::{Result, Rng};
+use std::collections::HashSet;
 
 pub const FEWEST_FAILURES: usize = 8;
-const MOST_LIMITS: usize = 3;
+const MOST_LIMITS: usize = 4;
 /// What a limit must add to the logarithm of the likelihood.
 const WORTH_A_LIMIT: f64 = 8.0;
 /// A numeric axis is cut at up to this many places.
 const CUTS: usize = 24;
 /// How many failures, and how many passes, are read.
 const MOST_READ: usize = 600;
+/// How many passes a scenario that was never run stands for.
+const UNPLAYED_WEIGHT: f64 = 4.0;
 
 struct Example {
     point: Vec<f64>,
     failed: bool,
+    weight: f64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -32,7 +36,7 @@ impl Tally {
     fn of<'a>(examples: impl Iterator<Item = &'a Example>) -> Self {
         examples.fold(Self::default(), |tally, example| Self {
             failures: tally.failures + f64::from(example.failed),
-            all: tally.all + 1.0,
+            all: tally.all + example.weight,
         })
     }
 
@@ -79,7 +83,7 @@ pub fn induce(survey: &Survey, refuted: &[Zone], rng: &mut Rng) -> Result<Option
     let mut gain = 0.0;
     // A search's failures come in families, so they weigh less than their number says.
     let least_gain = |gain: f64| WORTH_A_LIMIT.max(0.15 * gain);
-    while zone.0.len() < MOST_LIMITS {
+    while zone.0.len() < MOST_LIMITS - usize::from(axes.has_features()) {
         let members = inside(&zone);
         let free = (0..axes.list.len()).filter(|&axis| zone.limit(axis).is_none());
         let limits = free.filter_map(|axis| best_limit(axis, &members, whole, axes));
@@ -109,17 +113,37 @@ fn examples(survey: &Survey, refuted: &[Zone], rng: &mut Rng) -> Result<Vec<Exam
     let (mut failures, mut passes): (Vec<_>, Vec<_>) =
         survey.unexplained().partition(|sample| sample.failed);
     failures.retain(|sample| !refuted.iter().any(|zone| zone.contains(&sample.point, axes)));
+    // A search breeds families of failures that share most of their values. One of each is enough.
+    rng.shuffle(&mut failures);
+    let mut seen = HashSet::new();
+    failures.retain(|sample| {
+        let is_telltale = |&axis: &usize| {
+            let position = sample.point[axis];
+            axes.list[axis].resolution(position) == 0.0
+                && ![0.0, 1.0, axes.nominal[axis]].contains(&position)
+        };
+        let marks: Vec<_> = (0..axes.settable)
+            .filter(is_telltale)
+            .map(|axis| (axis, sample.point[axis].to_bits()))
+            .collect();
+        let is_first = !marks.iter().any(|mark| seen.contains(mark));
+        if is_first {
+            seen.extend(marks);
+        }
+        is_first
+    });
     let samples =
         rng.choose(&mut failures, MOST_READ).iter().chain(&*rng.choose(&mut passes, MOST_READ));
-    let mut examples: Vec<Example> =
-        samples.map(|own| Example { point: own.point.clone(), failed: own.failed }).collect();
+    let mut examples: Vec<Example> = samples
+        .map(|own| Example { point: own.point.clone(), failed: own.failed, weight: 1.0 })
+        .collect();
     // The search's passes lie near its failures. Where failures are rare, scenarios that were never
     // run can stand for the passes of the rest of the space.
     if axes.settable > 0 && !survey.are_failures_common() {
-        for _ in 0..(4 * failures.len()).min(2 * MOST_READ) {
+        for _ in 0..(4 * failures.len()).clamp(MOST_READ / 2, 2 * MOST_READ) {
             let point = axes.point(&axes.space.sample(rng)?, &[]);
             if !survey.is_near_a_cause(&point) {
-                examples.push(Example { point, failed: false });
+                examples.push(Example { point, failed: false, weight: UNPLAYED_WEIGHT });
             }
         }
     }

@@ -120,6 +120,7 @@ impl Inquiry {
         self.docket.refit(since, &self.survey(axes, memory));
         let survey = self.survey(axes, memory);
         self.docket.prune(&survey);
+        self.docket.widen(&survey);
         let causes = self.docket.count_causes(&survey);
         if causes > self.most_causes {
             self.most_causes = causes;
@@ -138,8 +139,11 @@ impl Inquiry {
         (edges + checks + checks / 4 + controls).min(most as usize)
     }
 
+    /// A cause that seldom fails, or a background that often does, takes more controls to tell apart.
     fn controls_needed(&self, survey: &Survey) -> usize {
-        let wanted = FEWEST_CONTROLS * if survey.are_failures_common() { 2 } else { 1 };
+        let is_hard =
+            survey.are_failures_common() || self.candidates().iter().any(Candidate::is_chancy);
+        let wanted = FEWEST_CONTROLS * if is_hard { 2 } else { 1 };
         wanted.saturating_sub(survey.background.episodes) as usize
     }
 
@@ -206,43 +210,26 @@ impl Inquiry {
         let room = |proposer: &Proposer| size.saturating_sub(proposer.proposals.len());
         let has_closed = !proposer.proposals.is_empty();
         let is_common = survey.are_failures_common();
-        if is_common && self.controls_needed(survey) > 0 && room(proposer) >= 4 {
-            self.explorer.propose_control(survey, proposer)?;
+        let from_nominal = survey.works_from_nominal();
+        // Causes of one field come first. Until their edges are known, they would be mistaken for
+        // combinations, and would spoil the other causes' checks and the controls.
+        self.explorer.propose_sweep(room(proposer), budget.left, survey, proposer)?;
+        if from_nominal
+            && !has_closed
+            && (self.explorer.is_sweeping() || self.docket.is_shaping_singles())
+        {
+            return self.docket.shape(room(proposer), survey, proposer);
         }
         if !has_closed {
-            let from_nominal = survey.works_from_nominal();
-            let share = if is_common || from_nominal {
-                0.75
-            } else if budget.total < SMALL_BUDGET {
-                0.13
-            } else {
-                0.5
-            };
-            let until = proposer.proposals.len()
-                + ((share * size as f64) as usize).max(1).min(room(proposer));
-            self.docket.shape(until - proposer.proposals.len(), survey, proposer)?;
-
-            if budget.total >= SMALL_BUDGET || is_common {
-                let first = Checking { size: SHORTEST_CHECK, may_repeat: false };
-                self.docket.check(
-                    until.saturating_sub(proposer.proposals.len()),
-                    first,
-                    false,
-                    survey,
-                    proposer,
-                )?;
-            }
+            self.work_on_candidates(size, budget, survey, proposer)?;
         }
-        // Causes of one field come first, so that a failure is not put down to several.
-        self.explorer.propose_sweep(room(proposer), budget.left, survey, proposer)?;
-        if !self.explorer.is_sweeping() {
-            self.docket.isolate(room(proposer), &mut self.prospector, survey, proposer)?;
-        }
-        if !is_common && survey.axes.settable > 0 {
+        self.docket.isolate(room(proposer), &mut self.prospector, survey, proposer)?;
+        // With features, the search for kinds finds failures, and causes are read off those.
+        if !is_common && survey.axes.settable > 0 && !survey.axes.has_features() {
             // Nothing should delay the first failure.
             let is_first_descent =
                 self.spent < 40 && !survey.memory.samples.iter().any(|sample| sample.failed);
-            if room(proposer) > 0 && !is_first_descent && !survey.works_from_nominal() {
+            if room(proposer) > 0 && !is_first_descent && !from_nominal {
                 self.gauge.propose(survey, proposer)?;
             }
             let looking = if is_first_descent {
@@ -250,11 +237,44 @@ impl Inquiry {
             } else {
                 (size as f64 * LOOKING_SHARE + proposer.rng.unit()) as usize
             };
-            let count = room(proposer).saturating_sub(looking)
-                / if survey.works_from_nominal() { 2 } else { 1 };
+            let count = room(proposer).saturating_sub(looking) / if from_nominal { 2 } else { 1 };
             let pending = self.docket.pending_basins(survey);
             let leads = self.prospector.advance(count, &pending, survey, proposer)?;
             self.docket.leads.extend(leads);
+        }
+        Ok(())
+    }
+
+    /// Spends a share of the batch on the candidates' edges and first checks.
+    fn work_on_candidates(
+        &mut self,
+        size: usize,
+        budget: Budget,
+        survey: &Survey,
+        proposer: &mut Proposer,
+    ) -> Result<()> {
+        let is_common = survey.are_failures_common();
+        let checks_now = budget.total >= SMALL_BUDGET || is_common;
+        let share = match is_common || survey.works_from_nominal() || survey.axes.has_features() {
+            true => 0.9,
+            false if budget.total < SMALL_BUDGET => 0.13,
+            false => 0.5,
+        };
+        let until = (proposer.proposals.len() + ((share * size as f64) as usize).max(1)).min(size);
+        let room = |proposer: &Proposer| until.saturating_sub(proposer.proposals.len());
+        if checks_now && (is_common || self.candidates().iter().any(Candidate::is_chancy)) {
+            let wanted = if is_common { size / 3 } else { 1 };
+            for _ in 0..self.controls_needed(survey).min(wanted).min(room(proposer)) {
+                self.explorer.propose_control(survey, proposer)?;
+            }
+        }
+        self.docket.shape(room(proposer), survey, proposer)?;
+        if checks_now {
+            let first = Checking {
+                size: SHORTEST_CHECK + (budget.total / 1000).min(24) as u32,
+                may_repeat: false,
+            };
+            self.docket.check(room(proposer), first, false, survey, proposer)?;
         }
         Ok(())
     }

@@ -69,8 +69,11 @@ impl Isolation {
             let none_needed: f64 = group.map(|(_, need)| 1.0 - need).product();
             for (_, need) in self.suspects.iter_mut().filter(|(axis, _)| changed.contains(axis)) {
                 *need /= 1.0
-                    - if level.is_some() { REPRODUCES_UNDER_NOISE } else { REPRODUCES }
-                        * none_needed;
+                    - if level.is_some() {
+                        REPRODUCES_UNDER_NOISE
+                    } else {
+                        survey.certainty.clamp(0.55, REPRODUCES)
+                    } * none_needed;
             }
         }
     }
@@ -150,7 +153,7 @@ impl Isolation {
             let is_to_nominal = self.to_nominal && attempt == 0;
             // Where a random scenario may well fail by itself, values come from one that passed.
             let mut point = match is_to_nominal {
-                true => axes.nominal.clone(),
+                true => axes.nominal_like(&anchor.point),
                 false if passes.is_empty() => axes.point(&axes.space.sample(rng)?, &[]),
                 false => rng.pick(&passes).point.clone(),
             };

@@ -3,7 +3,29 @@
 use super::axes::Axes;
 use super::candidate::Candidate;
 use super::survey::Survey;
-use super::zone::{Extent, Limit};
+use super::zone::Limit;
+
+/// How many tiny boxes on many axes are listed.
+const MOST_SPECKS: usize = 2;
+
+/// The credible candidates, without the small patches beside larger ones.
+pub fn worth_listing<'a>(candidates: &'a [Candidate], survey: &Survey) -> Vec<&'a Candidate> {
+    let is_checked = |own: &Candidate| own.passed_check(survey.background).is_some();
+    let credible: Vec<&Candidate> =
+        candidates.iter().flat_map(|own| own.reportable(survey)).collect();
+    let mut specks = 0;
+    let is_listed = |own: &&Candidate| {
+        let outshines = |other: &&Candidate| {
+            (is_checked(other) || !is_checked(own)) && own.is_a_satellite_of(other, survey.axes)
+        };
+        if credible.iter().any(outshines) || (own.is_a_speck() && !is_checked(own)) {
+            return false;
+        }
+        specks += usize::from(own.is_a_speck());
+        !own.is_a_speck() || specks <= MOST_SPECKS
+    };
+    credible.iter().copied().filter(is_listed).collect()
+}
 
 /// Removes one candidate that is the same cause as another, if there is one.
 pub fn merge_one(candidates: &mut Vec<Candidate>, survey: &Survey) -> bool {
@@ -39,17 +61,8 @@ fn are_twins(first: &Candidate, second: &Candidate, axes: &Axes) -> bool {
 }
 
 fn take_in(kept: &mut Candidate, twin: &Candidate, axes: &Axes) {
-    let mut corner = twin.anchor.clone();
-    for its in &twin.tight.0 {
-        let positions = match &its.extent {
-            Extent::Span(span) => span.to_vec(),
-            Extent::Options(options) => options.iter().map(|&option| option as f64).collect(),
-        };
-        for position in positions {
-            corner[its.axis] = position;
-            let limits = kept.tight.0.iter_mut().chain(&mut kept.zone.0);
-            limits.for_each(|own| own.include(&corner, axes));
-        }
+    for zone in [&mut kept.tight, &mut kept.zone] {
+        zone.0.iter_mut().zip(&twin.tight.0).for_each(|(own, its)| own.take_in(its, axes));
     }
     kept.confirmations.failures += twin.confirmations.failures;
     kept.confirmations.episodes += twin.confirmations.episodes;

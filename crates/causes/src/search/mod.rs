@@ -26,6 +26,7 @@ mod prospector;
 mod slant;
 mod survey;
 mod variety;
+mod widening;
 mod zone;
 
 use crate::{Attribution, Cause, CheckedRate};
@@ -37,6 +38,7 @@ use falter_core::{
 use falter_search::surrogate::{Classifier, Model};
 use inquiry::{Budget, Inquiry};
 use memory::Memory;
+use merging::worth_listing;
 use proposer::{Proposal, Proposer, Role};
 use rayon::ThreadPool;
 use serde::{Deserialize, Serialize};
@@ -115,9 +117,7 @@ impl CauseSearch {
         let space = &self.axes.space;
         let survey = self.state.inquiry.survey(&self.axes, &self.memory);
         let mut findings = Vec::new();
-        for candidate in
-            self.state.inquiry.candidates().iter().filter(|own| own.is_credible(&survey))
-        {
+        for candidate in worth_listing(self.state.inquiry.candidates(), &survey) {
             let (region, count) = candidate.finding(&survey);
             let rate =
                 count.and_then(|own| CheckedRate::of(own.failures.into(), own.episodes.into()));

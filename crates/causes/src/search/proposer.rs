@@ -37,6 +37,7 @@ pub enum Role {
     Confirmation(u32),
     Edge(u32),
     Check(u32),
+    Widening,
 }
 
 pub struct Proposal {

@@ -55,6 +55,10 @@ impl Plane {
         for (leg, slope) in plane.legs.iter_mut().zip(slopes) {
             leg.length /= slope;
         }
+        // A leg far longer than its axis hardly tilts the plane.
+        if plane.legs.iter().any(|leg| leg.length > 3.0) {
+            return None;
+        }
         let inside = near.iter().filter(|witness| plane.depth(witness.point) < 1.0);
         let score: f64 = inside.map(|witness| witness.weight).sum();
         (score > evidence.score(zone) + WORTH_A_PLANE).then_some(plane)
@@ -76,8 +80,9 @@ impl Plane {
             let mut curvature = DMatrix::identity(size, size) * PRIOR_PRECISION;
             for (row, witness) in rows.iter().zip(witnesses) {
                 let chance = 1.0 / (1.0 + libm::exp(-row.dot(&weights)));
-                gradient.axpy(f64::from(witness.failed()) - chance, row, 1.0);
-                curvature.ger(chance * (1.0 - chance), row, row, 1.0);
+                let trust = witness.weight.abs().min(1.0);
+                gradient.axpy(trust * (f64::from(witness.failed()) - chance), row, 1.0);
+                curvature.ger(trust * chance * (1.0 - chance), row, row, 1.0);
             }
             weights += curvature.cholesky()?.solve(&gradient);
         }

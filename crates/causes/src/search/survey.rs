@@ -16,11 +16,14 @@ pub struct Survey<'a> {
     territories: Vec<Territory>,
     /// For each sample, a bit for each territory whose zone holds it, and the same for the halos.
     places: Vec<(u64, u64)>,
+    controls: Vec<u64>,
     /// The controls that lie outside every cause.
     pub background: Count,
     pub nominal: Count,
     /// The standard deviation of the overall margin's noise, or 0 if it hardly has any.
     pub noise: f64,
+    /// How often the middle of a cause fails, going by those found so far.
+    pub certainty: f64,
     /// For each channel, the margin at which episodes seem to begin failing.
     thresholds: Vec<Option<f64>>,
 }
@@ -47,6 +50,7 @@ impl<'a> Survey<'a> {
             }
             bits
         };
+        let certainties: f64 = candidates.iter().map(|candidate| candidate.certainty).sum();
         let mut background = Count::default();
         for control in controls.iter().filter_map(|&id| memory.get(id)) {
             if place(control).0 == 0 {
@@ -56,12 +60,14 @@ impl<'a> Survey<'a> {
         Self {
             places: memory.samples.iter().map(place).collect(),
             thresholds: (0..memory.channels()).map(|channel| threshold(memory, channel)).collect(),
+            controls: controls.to_vec(),
             axes,
             memory,
             territories,
             background,
             nominal,
             noise,
+            certainty: (certainties + 1.0) / (candidates.len() + 1) as f64,
         }
     }
 
@@ -82,6 +88,10 @@ impl<'a> Survey<'a> {
         let level = edge + 1.5 * self.noise;
         // The level must be one that few other scenarios reach.
         (self.noise > 0.0).then(|| level.min(passes[passes.len() / 4]))
+    }
+
+    pub fn is_control(&self, id: u64) -> bool {
+        self.controls.binary_search(&id).is_ok()
     }
 
     pub fn is_in_a_cause(&self, point: &[f64]) -> bool {

@@ -15,8 +15,9 @@ use std::sync::Arc;
 /// The grid has this many cells along each axis, and is used for up to this many axes.
 const CELLS: f64 = 8.0;
 const MOST_GRID_AXES: usize = 5;
-/// Each declared kind that is found earns the search for kinds this many episodes.
-const EPISODES_PER_KIND: f64 = 12.0;
+/// Each declared kind that is found earns the search for kinds some episodes: the first number where
+/// there are few kinds, and up to the second where there are many.
+const EPISODES_PER_KIND: [f64; 2] = [4.0, 14.0];
 /// The least and the greatest share of the budget that declared kinds get.
 const KIND_SHARES: [f64; 2] = [0.1, 0.9];
 /// Up to this many episodes, too few to isolate and check a cause, kinds may have them all.
@@ -119,7 +120,8 @@ impl Variety {
         runner: &mut dyn Runner,
     ) -> Result<Option<Vec<Trial>>> {
         let asked = request.first_index as f64;
-        let earned = EPISODES_PER_KIND * self.kinds_found.len() as f64;
+        let found = self.kinds_found.len() as f64;
+        let earned = found * (found / 6.0).clamp(EPISODES_PER_KIND[0], EPISODES_PER_KIND[1]);
         let head_start = if self.has_history { KINDS_ALONE } else { 0.0 };
         let due = (KIND_SHARES[0] * asked + earned)
             .min(KINDS_ALONE + KIND_SHARES[1] * (asked - KINDS_ALONE))

@@ -90,6 +90,19 @@ impl Limit {
         }
     }
 
+    /// Grows just enough to admit all that another limit on its axis does.
+    pub fn take_in(&mut self, other: &Self, axes: &Axes) {
+        let positions = match &other.extent {
+            Extent::Span(span) => span.to_vec(),
+            Extent::Options(options) => options.iter().map(|&option| option as f64).collect(),
+        };
+        let mut point = vec![0.0; self.axis + 1];
+        for position in positions {
+            point[self.axis] = position;
+            self.include(&point, axes);
+        }
+    }
+
     /// Whether the two limits, on one axis, admit a position in common.
     pub fn meets(&self, other: &Self, axes: &Axes) -> bool {
         match (&self.extent, &other.extent) {
@@ -208,6 +221,22 @@ impl Zone {
         zone
     }
 
+    /// Cuts each span back to halfway between nominal and the same span of a zone inside it. Where
+    /// most scenarios lie at nominal, a halo that reached it would hold nearly all of them.
+    pub fn keep_off_nominal(&mut self, inner: &Self, axes: &Axes) {
+        for (limit, inner) in self.0.iter_mut().zip(&inner.0) {
+            let nominal = inner.position(&axes.nominal, axes);
+            if let (Extent::Span([low, high]), Some([from, to])) = (&mut limit.extent, inner.span())
+            {
+                if nominal < from {
+                    *low = low.max(0.5 * (nominal + from));
+                } else if nominal > to {
+                    *high = high.min(0.5 * (nominal + to));
+                }
+            }
+        }
+    }
+
     /// Each span less this share of its width at each end that is not the end of its axis.
     pub fn core(&self, share: f64, axes: &Axes) -> Self {
         let mut zone = self.clone();
@@ -223,6 +252,11 @@ impl Zone {
             }
         }
         zone
+    }
+
+    /// The product of its spans' widths. A span of one whole value counts as 0.01 wide.
+    pub fn volume(&self) -> f64 {
+        self.0.iter().filter_map(Limit::span).map(|[low, high]| (high - low).max(0.01)).product()
     }
 
     /// The share of the smallest box around both zones that lies in both. 0 if their axes differ.
