@@ -2,11 +2,13 @@
 
 mod coverage;
 mod files;
+mod gates;
 mod layers;
 mod parking;
 mod refusals;
 mod resuming;
 mod runs;
+mod settings;
 mod stored;
 mod studies;
 mod suites;
