@@ -24,10 +24,26 @@ from falter.findings import (
 )
 from falter.inspecting import inspect
 from falter.research import fit_surrogate, study, tune_surrogate
-from falter.result import ComparisonResult, CoverageResult, Record, Result, RiskResult
+from falter.result import (
+    ComparisonResult,
+    CoverageResult,
+    Record,
+    Result,
+    RiskResult,
+    TolerancesResult,
+)
 from falter.robots import diagnose
 from falter.strategies import Search
-from falter.triage import compare, explain, mark_avoidable, replay, risk, save_suite, shrink
+from falter.triage import (
+    compare,
+    explain,
+    mark_avoidable,
+    replay,
+    risk,
+    save_suite,
+    shrink,
+    tolerances,
+)
 
 if TYPE_CHECKING:
     from falter.recording import RecordScenarios
@@ -66,6 +82,7 @@ __all__ = [
     "SurrogateFit",
     "SurrogateTuning",
     "Task",
+    "TolerancesResult",
     "Vector",
     "__version__",
     "check_trainer",
@@ -87,6 +104,7 @@ __all__ = [
     "save_suite",
     "shrink",
     "study",
+    "tolerances",
     "tune_surrogate",
 ]
 

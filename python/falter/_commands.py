@@ -16,7 +16,7 @@ from falter.findings import (
     SurrogateTuning,
     request,
 )
-from falter.result import ComparisonResult, CoverageResult, Result, RiskResult
+from falter.result import ComparisonResult, CoverageResult, Result, RiskResult, TolerancesResult
 
 Arguments = dict[str, Any]
 
@@ -43,6 +43,10 @@ def risk(arguments: Arguments) -> RiskResult:
 def compare(arguments: Arguments) -> ComparisonResult:
     findings = request("compare", _with_budget(arguments, unless="scenarios"))
     return ComparisonResult(findings.out, arguments)
+
+
+def tolerances(arguments: Arguments) -> TolerancesResult:
+    return TolerancesResult(request("tolerances", arguments).out, arguments)
 
 
 def shrink(arguments: Arguments) -> Result:
@@ -98,7 +102,12 @@ def resume(arguments: Arguments) -> Result | Findings:
 def load(folder: Path) -> Result:
     """A stored run, as the class that its command returns."""
     summary, _ = _native.stored_summary(folder)
-    classes = {"estimate": RiskResult, "p_value": ComparisonResult, "cnc": CoverageResult}
+    classes = {
+        "estimate": RiskResult,
+        "p_value": ComparisonResult,
+        "cnc": CoverageResult,
+        "tolerances": TolerancesResult,
+    }
     return next((classes[key] for key in classes if key in summary), Result)(folder)
 
 

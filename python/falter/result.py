@@ -190,6 +190,25 @@ class ComparisonResult(Result):
         return float(self.summary["p_value"])
 
 
+class TolerancesResult(Result):
+    """What `tolerances` returns."""
+
+    @property
+    def tolerances(self) -> dict[str, dict[str, Any]]:
+        """By field. It is empty if the agent does not hold at nominal.
+
+        A number has `nominal`, `low`, `high`, `fails_below` and `fails_above`. A choice or a subset
+        has `nominal`, `holds`, `fails` and `untried`.
+        """
+        return dict(self.summary["tolerances"])
+
+    @property
+    def against_tolerances(self) -> dict[str, dict[str, Any]] | None:
+        """The same for the agent `against`, if there was one."""
+        tolerances = self.summary["against_tolerances"]
+        return None if tolerances is None else dict(tolerances)
+
+
 class CoverageResult(Result):
     """What `measure_coverage` returns. Each value is a share from 0 to 1."""
 

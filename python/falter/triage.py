@@ -8,7 +8,7 @@ with; with a folder or a suite, pass them again.
 # mypy: disable-error-code="empty-body"
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from falter import _commands
 from falter._support.keywords import implemented_by
@@ -28,7 +28,7 @@ from falter.api import (
     Trajectories,
 )
 from falter.findings import Explanation, Replay, SavedSuite
-from falter.result import ComparisonResult, Result, RiskResult
+from falter.result import ComparisonResult, Result, RiskResult, TolerancesResult
 
 
 @implemented_by(_commands.shrink)
@@ -162,6 +162,55 @@ def risk(
     ray: str | None = None,
 ) -> RiskResult:
     """The failure probability, as the result's `estimate`, `low` and `high`."""
+
+
+@implemented_by(_commands.tolerances)
+def tolerances(
+    env: Any = None,
+    agent: Any = None,
+    *,
+    against: Any = None,
+    against_vecnormalize: File | None = None,
+    require: Mapping[str, Any] | None = None,
+    repeats: int | None = None,
+    depth: Literal["quick", "normal", "sweep"] | None = None,
+    space: Space | None = None,
+    constraints: Constraints | None = None,
+    constructor: Mapping[str, Any] | None = None,
+    robot: Mapping[str, Any] | None = None,
+    deploy: File | None = None,
+    apply: Apply | None = None,
+    disturb: Disturb | None = None,
+    signals: Signals | None = None,
+    rules: Rules | None = None,
+    failure: Failure | None = None,
+    margin: Margin | None = None,
+    kind: Kind | None = None,
+    max_steps: int | None = None,
+    episode_timeout: float | None = None,
+    stochastic: bool | None = None,
+    vecnormalize: File | None = None,
+    no_normalize: bool | None = None,
+    wrapped: bool | None = None,
+    observation_keys: Sequence[str] | None = None,
+    rescale_actions: bool | None = None,
+    action_output: str | None = None,
+    activation: str | None = None,
+    out: File | None = None,
+    resume: bool | None = None,
+    trajectories: Trajectories | None = None,
+    no_checks: bool | None = None,
+    config: File | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+) -> TolerancesResult:
+    """How far each field can move from nominal, one at a time, before the agent fails.
+
+    Args:
+        repeats: The seeds that a value must pass; 5 by default, or 1 where they change nothing.
+    """
 
 
 @implemented_by(_commands.compare)

@@ -23,6 +23,7 @@ FUNCTIONS = {
     "shrink": falter.shrink,
     "explain": falter.explain,
     "risk": falter.risk,
+    "tolerances": falter.tolerances,
     "compare": falter.compare,
     "suite": falter.save_suite,
     "replay": falter.replay,

@@ -20,6 +20,7 @@ pub mod shrink;
 mod study;
 pub mod suite;
 mod surrogate;
+mod tolerances;
 
 use crate::command::entry;
 use crate::session::Entry;
@@ -32,6 +33,7 @@ pub static ALL: &[Entry] = &[
     entry::<explain::Explain>(),
     entry::<shrink::Shrink>(),
     entry::<risk::EstimateRisk>(),
+    entry::<tolerances::MeasureTolerances>(),
     entry::<compare::Compare>(),
     entry::<suite::SaveSuite>(),
     entry::<replay::Replay>(),

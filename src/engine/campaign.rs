@@ -315,6 +315,7 @@ impl<'a> Campaign<'a> {
         let episodes = counted(self.tally.episodes, "episode");
         let failures = counted(self.tally.failures, "failure");
         let kinds = counted(self.tally.kinds.len() as u64, "kind");
+        let share = self.strategy.progress().unwrap_or(share);
         progress.set(share, format!("{episodes}, {failures} of {kinds}"));
     }
 }

@@ -5,6 +5,7 @@ mod common;
 mod edition;
 mod layers;
 mod limits;
+mod other_agent;
 mod part;
 mod resolved;
 mod robot;
@@ -21,6 +22,7 @@ pub use common::{
 pub use edition::Edition;
 pub use layers::{Layer, Spec};
 pub use limits::check_count;
+pub use other_agent::OtherAgent;
 pub(crate) use part::parts;
 pub use part::{Part, Parts, PathUse, Role, Setting, Table, stated, without};
 pub use resolved::{Nominal, Resolved};

@@ -101,6 +101,11 @@ pub trait Strategy {
         Ok(())
     }
 
+    /// About how far it has come, from 0 to 1, if it ends by itself and not with a budget.
+    fn progress(&self) -> Option<f64> {
+        None
+    }
+
     /// How many resets it has spent on screening.
     fn screened(&self) -> u64 {
         0

@@ -1,7 +1,7 @@
 //! A page of text, tables and plots.
 
 use crate::plot::Layout;
-use crate::{Figure, Plot, Table};
+use crate::{Figure, Plot, SpanRow, Table};
 use falter_core::Result;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
@@ -18,6 +18,7 @@ enum Block {
     Table(Table),
     Plots(Vec<Layout>),
     Panels(Vec<Panel<Layout>>),
+    Spans(Vec<SpanRow>),
     Grid { title: String, cells: Vec<Cell>, left_out: usize },
 }
 
@@ -114,6 +115,10 @@ impl Document {
             plots: plots.iter().map(Plot::layout).collect(),
         };
         self.add(Block::Panels(panels.into_iter().map(laid_out).collect()))
+    }
+
+    pub fn spans(&mut self, rows: Vec<SpanRow>) -> &mut Self {
+        self.add(Block::Spans(rows))
     }
 
     pub fn render(&self) -> Result<String> {

@@ -10,6 +10,7 @@ mod map;
 mod page;
 mod plot;
 mod robot;
+mod spans;
 mod table;
 
 pub use document::{Cell, Document, Panel};
@@ -19,6 +20,7 @@ pub use junit::{Outcome, TestCase, junit};
 pub use kept::Kept;
 pub use plot::{Mark, Plot};
 pub use robot::{FloorFriction, Robot};
+pub use spans::{Span, SpanRow, Standing, Track};
 pub use table::Table;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -31,26 +33,26 @@ use std::path::{Path, PathBuf};
 /// More drawings than this make a page that browsers cannot scroll.
 pub const MAX_CARDS: usize = 2000;
 /// A name that ends in .html or .xml turns escaping on.
-const TEMPLATES: [(&str, &str); 4] = [
+const TEMPLATES: &[(&str, &str)] = &[
     ("junit.xml", include_str!("../templates/junit.xml")),
     ("parts.html", include_str!("../templates/parts.html")),
+    ("spans.html", include_str!("../templates/spans.html")),
     ("report.html", include_str!("../templates/report.html")),
     ("document.html", include_str!("../templates/document.html")),
 ];
+const STYLES: &[&str] =
+    &[include_str!("../templates/report.css"), include_str!("../templates/spans.css")];
 
 fn filled(template: &str, content: &impl serde::Serialize) -> Result<String> {
     let mut templates = minijinja::Environment::new();
     templates.set_undefined_behavior(minijinja::UndefinedBehavior::Strict);
     templates.add_filter("grouped", falter_core::text::grouped);
-    templates.add_global(
-        "style",
-        Value::from_safe_string(include_str!("../templates/report.css").into()),
-    );
+    templates.add_global("style", Value::from_safe_string(STYLES.concat()));
     let script = include_str!("../templates/report.js").replace('\r', "");
     let hash = BASE64_STANDARD.encode(Sha256::digest(&script));
     templates.add_global("script_hash", Value::from_safe_string(hash));
     templates.add_global("script", Value::from_safe_string(script));
-    for (name, source) in TEMPLATES {
+    for &(name, source) in TEMPLATES {
         templates.add_template(name, source).map_err(Error::input)?;
     }
     templates

@@ -1,4 +1,4 @@
-//! From a pile of failures to a decision: shrinking, rules, the risk, and paired comparison.
+//! From a pile of failures to a decision: shrinking, rules, the risk, tolerances and paired comparison.
 
 mod estimate;
 mod importance;
@@ -7,6 +7,7 @@ mod proposal;
 mod ranker;
 pub mod rules;
 mod shrink;
+pub mod tolerance;
 
 pub use estimate::{Estimate, Estimator, FEW_FAILURES};
 pub use importance::Importance;

@@ -64,6 +64,9 @@ MEANINGS = {
     "junit": "Also write the results to this file, as JUnit XML.",
     "episode": "Of a run, replay the episodes with these indices.",
     "reruns": "Run each case this many more times to find flaky ones; 2 in Python by default.",
+    # tolerances
+    "require": "A gate: by field, a value or `[low, high]` that its tolerance must reach.",
+    "depth": "How closely to look for failures inside a limit; quick for a robot, else normal.",
     # Coverage
     "criteria": "The coverage criteria to measure beside NC, as `falter coverage` names them.",
     "threshold": "A neuron is active where its output is above this; 0 by default.",

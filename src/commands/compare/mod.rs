@@ -13,11 +13,11 @@ use crate::engine::{
 use crate::findings::{Answer, Causes, RunSummary};
 use crate::session::Context;
 use crate::spec::{
-    AgentSettings, Budget, Catalogue, Checks, FailOnFailure, GivenScenarios, Machine, Out, Part,
+    Budget, Catalogue, Checks, FailOnFailure, GivenScenarios, Machine, OtherAgent, Out, Part,
     Parts, Resume, Role, Search, Seed, Setting, Storing, Table, Test, Trajectories, parts,
 };
-use clap::{Args, ValueHint};
-use falter_core::{Error, Result, Strategy, Trial, Warning, refuse};
+use clap::Args;
+use falter_core::{Result, Strategy, Trial, Warning, refuse};
 use falter_report::Document;
 use falter_search::Random;
 use falter_store::{AVOIDABLE, Reader};
@@ -66,33 +66,6 @@ struct RunToMark {
 
 impl Part for RunToMark {
     const ROLE: Role = Role::Argument;
-}
-
-#[derive(Args, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[command(next_help_heading = "Comparison")]
-struct OtherAgent {
-    /// The other agent, usually the older one
-    #[arg(long, value_name = "AGENT", value_hint = ValueHint::FilePath)]
-    against: Option<String>,
-    /// Its observation statistics [default: found in the RL Zoo's layout]
-    #[arg(long, value_name = "FILE")]
-    against_vecnormalize: Option<PathBuf>,
-}
-
-impl Part for OtherAgent {}
-
-impl OtherAgent {
-    /// The same test, with this agent.
-    fn in_test(&self, test: &Test) -> Result<Test> {
-        let name = self
-            .against
-            .clone()
-            .ok_or_else(|| Error::input("name the other agent, with --against"))?;
-        let vecnormalize = self.against_vecnormalize.clone();
-        let agent = AgentSettings { agent: Some(name), vecnormalize, ..test.agent.clone() };
-        Ok(Test { agent, ..test.clone() })
-    }
 }
 
 #[derive(Args, Default, Serialize, Deserialize)]
