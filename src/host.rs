@@ -24,6 +24,8 @@ pub struct Hosted<'a> {
     pub edition: Edition,
     /// Whether passes keep their trajectories, as failures always do.
     pub records_passes: bool,
+    /// Whether the environment must be made ready to render.
+    pub is_filmed: bool,
     pub space: &'a Space,
     pub judge: Judge,
     pub native: Option<&'static Environment>,
@@ -45,6 +47,13 @@ pub struct OpenRobot {
     pub scene: Scene,
     pub policy: PolicyFacts,
     pub bench: Box<dyn Bench>,
+}
+
+/// The content of an MP4 or a GIF.
+pub struct EncodedClip {
+    pub content: Vec<u8>,
+    pub frames: u64,
+    pub seconds: f64,
 }
 
 /// What every strategy in a hunt or a study is given.
@@ -143,6 +152,15 @@ pub trait Host {
         _episodes: &[Vec<Value>],
     ) -> Result<Vec<Vec<Value>>> {
         Err(needs_python(&format!("running `{}`", agent.name()?)))
+    }
+
+    /// Says what to install, unless clips with this ending can be written.
+    fn require_clip_format(&self, _ending: &str) -> Result<()> {
+        Err(needs_python("`watch`"))
+    }
+
+    fn encode_clip(&self, _clip: &Value) -> Result<EncodedClip> {
+        Err(needs_python("`watch`"))
     }
 
     /// Lets Python modules be found in this folder, and in the current one.

@@ -22,7 +22,9 @@ pub use commands::suite::Suite;
 pub use falter_report::{Findings, Kept};
 pub use findings::Answer;
 pub use flat_settings::Settings;
-pub use host::{Connection, Host, Hosted, OpenRobot, SearchInputs, Standalone, StrategyMaker};
+pub use host::{
+    Connection, EncodedClip, Host, Hosted, OpenRobot, SearchInputs, Standalone, StrategyMaker,
+};
 #[allow(deprecated)]
 pub use released::{
     Ground, Group, Job, Request, Summary, declared_space, inspect, report, trainer,

@@ -11,6 +11,7 @@ from falter.episode import Episode
 from falter.errors import BrokenError, FalterError, InputError
 from falter.fields import Angle, Choice, Field, Integer, Real, Seed, Subset, Vector
 from falter.findings import (
+    Clips,
     Diagnosis,
     Explanation,
     Findings,
@@ -43,6 +44,7 @@ from falter.triage import (
     save_suite,
     shrink,
     tolerances,
+    watch,
 )
 
 if TYPE_CHECKING:
@@ -54,6 +56,7 @@ __all__ = [
     "BrokenError",
     "Check",
     "Choice",
+    "Clips",
     "ComparisonResult",
     "CoverageResult",
     "Diagnosis",
@@ -106,6 +109,7 @@ __all__ = [
     "study",
     "tolerances",
     "tune_surrogate",
+    "watch",
 ]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from falter import _native
 from falter.findings import (
+    Clips,
     Diagnosis,
     Explanation,
     Findings,
@@ -78,6 +79,10 @@ def save_suite(arguments: Arguments) -> SavedSuite:
 
 def replay(arguments: Arguments) -> Replay:
     return Replay.of_command("replay", _starting_from("suite", arguments))
+
+
+def watch(arguments: Arguments) -> Clips:
+    return Clips.of_command("watch", _starting_from("run", arguments))
 
 
 def fit_surrogate(arguments: Arguments) -> SurrogateFit:

@@ -176,6 +176,15 @@ class Replay(Findings):
         return int(self["errors"])
 
 
+class Clips(Findings):
+    """What `watch` returns. `out` is the clip, or the run's folder where they are its report's."""
+
+    @property
+    def clips(self) -> list[dict[str, Any]]:
+        """Each has its file as `out`, and `repeated`: whether the episode went as it was stored."""
+        return list(self["clips"])
+
+
 class SurrogateFit(Findings):
     """What `fit_surrogate` returns."""
 

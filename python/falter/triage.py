@@ -27,7 +27,7 @@ from falter.api import (
     Strategy,
     Trajectories,
 )
-from falter.findings import Explanation, Replay, SavedSuite
+from falter.findings import Clips, Explanation, Replay, SavedSuite
 from falter.result import ComparisonResult, Result, RiskResult, TolerancesResult
 
 
@@ -394,4 +394,54 @@ def replay(
 
     Args:
         suite: A suite's file, or a run.
+    """
+
+
+@implemented_by(_commands.watch)
+def watch(
+    run: Result | File,
+    *,
+    cause: int | None = None,
+    episode: int | None = None,
+    case: int | None = None,
+    out: File | None = None,
+    beside_nominal: bool | None = None,
+    env: Any = None,
+    agent: Any = None,
+    space: Space | None = None,
+    constraints: Constraints | None = None,
+    constructor: Mapping[str, Any] | None = None,
+    robot: Mapping[str, Any] | None = None,
+    deploy: File | None = None,
+    apply: Apply | None = None,
+    disturb: Disturb | None = None,
+    signals: Signals | None = None,
+    rules: Rules | None = None,
+    failure: Failure | None = None,
+    margin: Margin | None = None,
+    kind: Kind | None = None,
+    max_steps: int | None = None,
+    episode_timeout: float | None = None,
+    stochastic: bool | None = None,
+    vecnormalize: File | None = None,
+    no_normalize: bool | None = None,
+    wrapped: bool | None = None,
+    observation_keys: Sequence[str] | None = None,
+    rescale_actions: bool | None = None,
+    action_output: str | None = None,
+    activation: str | None = None,
+    config: File | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+) -> Clips:
+    """Play an episode again, and write what the environment draws as an MP4 or a GIF.
+
+    Given a run and nothing else, it puts a short clip of each cause in the run's report.
+
+    Args:
+        run: A `Result`, a run's folder, or a suite's file.
+        episode: Show the episode with this index.
+        out: The .mp4 or .gif to write; by default it is named after the episode.
     """

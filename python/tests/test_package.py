@@ -26,6 +26,7 @@ FUNCTIONS = {
     "tolerances": falter.tolerances,
     "compare": falter.compare,
     "suite": falter.save_suite,
+    "watch": falter.watch,
     "replay": falter.replay,
     "surrogate fit": falter.fit_surrogate,
     "surrogate tune": falter.tune_surrogate,

@@ -135,3 +135,16 @@ def test_the_exit_status_follows_the_requirements(lane, status, tmp_path):
     (tmp_path / "falter.toml").write_text(f"[require]\ngoal_lane_idx = {lane}\n")
     command = ["-m", "falter", "tolerances", "--env", "parking", "--agent", "builtin:demo"]
     assert subprocess.run([sys.executable, *command], capture_output=True).returncode == status
+
+
+class Tightrope(Shelf):
+    """It pays for each step, and the agent falls off within a few, whatever it does."""
+
+    def step(self, action):
+        return np.zeros(1, np.float32), 1.0, self.np_random.random() < 0.3, False, {}
+
+
+def test_a_rule_is_not_chosen_to_suit_an_agent_that_always_falls():
+    result = falter.tolerances(Tightrope, strong, disturb="all", max_steps=500, workers=0)
+    assert result.tolerances == {}
+    assert not result.summary["holds"]

@@ -21,6 +21,7 @@ mod study;
 pub mod suite;
 mod surrogate;
 mod tolerances;
+mod watch;
 
 use crate::command::entry;
 use crate::session::Entry;
@@ -31,6 +32,7 @@ pub static ALL: &[Entry] = &[
     entry::<hunt::Hunt>(),
     entry::<run::Run>(),
     entry::<explain::Explain>(),
+    entry::<watch::Watch>(),
     entry::<shrink::Shrink>(),
     entry::<risk::EstimateRisk>(),
     entry::<tolerances::MeasureTolerances>(),

@@ -91,6 +91,7 @@ pub fn render(run: &Reader, cards: usize, has_script: bool, session: &Session) -
         lead.notice(&notice);
     }
     (command.add_to_report)(run, &mut lead)?;
+    lead.embed_clips(run.folder())?;
     let folder = quoted(run.folder());
     falter_report::render_with(run, PageOptions { cards, lead, folder, has_script })
 }

@@ -5,6 +5,7 @@ mod campaign;
 mod checks;
 mod destination;
 mod disturbances;
+mod filming;
 mod folder;
 mod identity;
 mod method;

@@ -18,6 +18,8 @@ pub struct Setup {
     pub pool: Arc<ThreadPool>,
     /// Empty until it is read.
     pub history: Vec<PastEpisode>,
+    /// Whether its episodes are played in order to be shown.
+    pub is_filmed: bool,
     pub(super) flat_settings: Settings,
 }
 
@@ -29,7 +31,14 @@ impl Setup {
         let pool = ThreadPoolBuilder::new().num_threads(threads.threads.unwrap_or(0)).build();
         let pool = pool.map_err(|cause| Error::input(cause).at("--threads"))?;
         let flat_settings = context.flat_settings()?;
-        Ok(Self { space, disturbances, pool: Arc::new(pool), history: Vec::new(), flat_settings })
+        Ok(Self {
+            space,
+            disturbances,
+            pool: Arc::new(pool),
+            history: Vec::new(),
+            is_filmed: false,
+            flat_settings,
+        })
     }
 
     /// Refuses a space whose constraints leave nothing to draw.

@@ -78,7 +78,7 @@ impl Testbed {
         context.warn_all(loaded.iter().flat_map(Loaded::warnings).cloned().collect::<Vec<_>>());
         let judge = judge_of(test, context)?;
         let storing = Storing::take(&context.spec().merged())?;
-        let records_passes = storing.trajectories == Some(Trajectories::All);
+        let records_passes = setup.is_filmed || storing.trajectories == Some(Trajectories::All);
         let has_own_disturbances =
             test.env.disturb.as_ref().is_some_and(|all| !all.own_code().is_empty());
         let needs_python =
@@ -117,6 +117,7 @@ impl Testbed {
                     workers,
                     edition,
                     records_passes,
+                    is_filmed: setup.is_filmed && native.is_none(),
                     space: &setup.space,
                     judge,
                     native,

@@ -34,6 +34,11 @@ pub trait Runner {
         BTreeMap::new()
     }
 
+    /// Runs trials while the environment's renderer takes the pictures that each one's shot asks for.
+    fn film(&mut self, _shots: &[(Trial, serde_json::Value)]) -> Result<Vec<Rollout>> {
+        refuse!("this environment has no renderer")
+    }
+
     /// From now on, plays each episode with these hooks, and judges it by this rule.
     fn equip(&mut self, _rule: &FailureRule, _hooks: Arc<dyn Hooks>) -> Result<()> {
         refuse!("this environment takes no disturbances, signals or rules")

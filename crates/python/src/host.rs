@@ -69,6 +69,7 @@ impl Host for PythonHost {
     fn connect(&self, hosted: Hosted, warnings: &mut Vec<Warning>) -> Result<Connection> {
         let mut settings = settings_for_workers(hosted.test, hosted.workers);
         settings["edition"] = json!(hosted.edition);
+        settings["is_filmed"] = hosted.is_filmed.into();
         let test = Test {
             settings,
             space: hosted.space,
@@ -105,6 +106,16 @@ impl Host for PythonHost {
         agent: Option<&AgentSettings>,
     ) -> Result<OpenRobot> {
         crate::robots::open(&self.0, scene, table, agent)
+    }
+
+    fn require_clip_format(&self, ending: &str) -> Result<()> {
+        in_python(|py| self.0.call_method1(py, "require_clip_format", (ending,)).map(drop))
+    }
+
+    fn encode_clip(&self, clip: &Value) -> Result<falter::EncodedClip> {
+        let (content, frames, seconds) =
+            in_python(|py| self.0.call_method1(py, "encode_clip", (Data(clip),))?.extract(py))?;
+        Ok(falter::EncodedClip { content, frames, seconds })
     }
 
     fn add_module_folder(&self, folder: Option<&std::path::Path>) {

@@ -55,8 +55,14 @@ impl PythonRunner {
     where
         T: for<'py> FromPyObjectOwned<'py>,
     {
-        let tasks: Value =
-            trials.map(|(trial, fresh)| trial_for_python(&self.space, trial, fresh)).collect();
+        let task = |(trial, fresh)| trial_for_python(&self.space, trial, fresh);
+        self.perform(method, trials.map(task).collect())
+    }
+
+    fn perform<T>(&self, method: &str, tasks: Value) -> Result<Vec<T>>
+    where
+        T: for<'py> FromPyObjectOwned<'py>,
+    {
         in_python(|py| {
             let tasks = Data(tasks).into_pyobject(py)?;
             // The tasks share one object, so it is pickled once for each batch of them.
@@ -97,6 +103,19 @@ impl Runner for PythonRunner {
 
     fn width(&self) -> usize {
         self.width
+    }
+
+    fn film(&mut self, shots: &[(Trial, Value)]) -> Result<Vec<Rollout>> {
+        let task = |(trial, shot): &(Trial, Value)| {
+            let mut task = trial_for_python(&self.space, trial, false);
+            task["shot"] = shot.clone();
+            task
+        };
+        let replies: Vec<Reply> = self.perform("play", shots.iter().map(task).collect())?;
+        if let Some(message) = replies.iter().find_map(Reply::mismatch) {
+            return Err(Error::input(message));
+        }
+        Ok(shots.iter().zip(replies).map(|((trial, _), reply)| self.judged(trial, reply)).collect())
     }
 
     fn equip(&mut self, rule: &FailureRule, hooks: Arc<dyn Hooks>) -> Result<()> {

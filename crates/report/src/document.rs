@@ -1,5 +1,6 @@
 //! A page of text, tables and plots.
 
+use crate::clips::{Clip, Clips};
 use crate::plot::Layout;
 use crate::{Figure, Plot, SpanRow, Table};
 use falter_core::Result;
@@ -17,7 +18,7 @@ enum Block {
     Notice(String),
     Table(Table),
     Plots(Vec<Layout>),
-    Panels(Vec<Panel<Layout>>),
+    Panels(Vec<(Panel<Layout>, Option<Clip>)>),
     Spans(Vec<SpanRow>),
     Grid { title: String, cells: Vec<Cell>, left_out: usize },
 }
@@ -43,6 +44,8 @@ pub struct Panel<P = Plot> {
     pub command: Option<String>,
     /// That example, for a robot.
     pub playback: Option<Figure>,
+    /// That example's index. Its clip is shown, if the run has one.
+    pub episode: Option<u64>,
     pub plots: Vec<P>,
 }
 
@@ -107,14 +110,48 @@ impl Document {
     }
 
     pub fn panels(&mut self, panels: impl IntoIterator<Item = Panel>) -> &mut Self {
-        let laid_out = |Panel { title, text, command, playback, plots }: Panel| Panel {
+        let laid_out = |Panel { title, text, command, playback, episode, plots }: Panel| Panel {
             title,
             text,
             command,
             playback,
+            episode,
             plots: plots.iter().map(Plot::layout).collect(),
         };
-        self.add(Block::Panels(panels.into_iter().map(laid_out).collect()))
+        self.add(Block::Panels(panels.into_iter().map(|one| (laid_out(one), None)).collect()))
+    }
+
+    /// Puts each of the run's clips in its episode's panel, or else in a section of its own.
+    pub fn embed_clips(&mut self, run: &Path) -> Result<()> {
+        let mut clips = Clips::of_run(run);
+        for block in &mut self.blocks {
+            let Block::Panels(panels) = block else { continue };
+            for (panel, clip) in panels {
+                *clip = panel.episode.map_or(Ok(None), |episode| clips.take(episode))?;
+            }
+        }
+        let mut others = Vec::new();
+        for episode in clips.episodes() {
+            let panel = Panel {
+                title: format!("Episode {episode}"),
+                text: String::new(),
+                command: None,
+                playback: None,
+                episode: Some(episode),
+                plots: Vec::new(),
+            };
+            others.extend(clips.take(episode)?.map(|clip| (panel, Some(clip))));
+        }
+        if !others.is_empty() {
+            self.heading("Clips").add(Block::Panels(others));
+        }
+        if clips.left_out > 0 {
+            let count = falter_core::text::counted(clips.left_out as u64, "more clip");
+            self.aside(format!(
+                "To keep this page small, it leaves out {count} of the run's folder."
+            ));
+        }
+        Ok(())
     }
 
     pub fn spans(&mut self, rows: Vec<SpanRow>) -> &mut Self {

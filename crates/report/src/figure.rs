@@ -6,12 +6,12 @@ use falter_sim::{Drawing, Point, Role, Shape};
 use serde::Serialize;
 use std::fmt::Write;
 
-const WIDTH: f64 = 600.0;
+pub const WIDTH: f64 = 600.0;
 const MAX_FRAMES: usize = 50;
 const MAX_SIGNALS: usize = 8;
 /// The height of one signal's strip, and the room left of it for a label.
 const STRIP: f64 = 62.0;
-const LABEL: f64 = 220.0;
+pub const LABEL: f64 = 220.0;
 
 #[derive(Default, Serialize)]
 pub struct Figure {

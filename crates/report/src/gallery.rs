@@ -2,7 +2,9 @@
 
 use crate::Robot;
 use crate::figure::{Figure, short};
-use falter_core::{Result, Space, Verdict};
+use crate::timeline::Timeline;
+use falter_core::{Result, Space, Trajectory, Verdict};
+use falter_disturb::Plan;
 use falter_sim::Environment;
 use falter_store::{Record, Tally};
 use serde::Serialize;
@@ -26,6 +28,7 @@ pub struct Card {
     total_reward: String,
     scenario: Vec<(String, String)>,
     figure: Option<Figure>,
+    timeline: Option<Timeline>,
 }
 
 #[derive(Default)]
@@ -86,6 +89,7 @@ impl Gallery {
         space: &Space,
         native: Option<&Environment>,
         robot: Option<&Robot>,
+        plan: Option<&Plan>,
     ) -> Result<Vec<Card>> {
         let count = |record: &Record| {
             record.rollout.kind.as_ref().and_then(|kind| tally.kinds.get(kind).copied())
@@ -105,12 +109,18 @@ impl Gallery {
                     Some(Figure::of_drawings(trajectory, |states| (native.draw)(&scenario, states)))
                 }
                 (Some(trajectory), _) if robot.is_some() => {
-                    robot.and_then(|robot| robot.playback(trajectory))
+                    // The time line has its signals, with their rules.
+                    let poses = Trajectory { signals: None, ..trajectory.clone() };
+                    robot.and_then(|robot| robot.playback(&poses))
                 }
                 (Some(trajectory), _) if trajectory.width() > 0 => {
                     Some(Figure::of_signals(trajectory))
                 }
                 _ => None,
+            };
+            let timeline = match plan {
+                Some(plan) => Timeline::new(plan, &space.parse(scenario)?, rollout),
+                None => None,
             };
             let fields = scenario.as_object().map(entries).unwrap_or_default();
             let card = Card {
@@ -129,6 +139,7 @@ impl Gallery {
                 index,
                 seed,
                 figure,
+                timeline,
             };
             // Escaping makes a letter up to six bytes, and a list item has its tags.
             let escaped = |text: &String| {
@@ -138,7 +149,8 @@ impl Gallery {
                 card.scenario.iter().flat_map(|(name, value)| [name, value]).chain([&card.title]);
             bytes += MARKUP_BYTES
                 + texts.map(escaped).sum::<usize>()
-                + card.figure.as_ref().map_or(0, Figure::bytes);
+                + card.figure.as_ref().map_or(0, Figure::bytes)
+                + card.timeline.as_ref().map_or(0, Timeline::bytes);
             if bytes > MAX_BYTES {
                 break;
             }

@@ -1,5 +1,6 @@
 //! Draws results as HTML files that load nothing. Only their own script may run.
 
+mod clips;
 mod document;
 mod figure;
 mod findings;
@@ -12,7 +13,9 @@ mod plot;
 mod robot;
 mod spans;
 mod table;
+mod timeline;
 
+pub use clips::clip_path;
 pub use document::{Cell, Document, Panel};
 pub use figure::{Figure, p_value, short};
 pub use findings::{Findings, Footer};
@@ -37,11 +40,15 @@ const TEMPLATES: &[(&str, &str)] = &[
     ("junit.xml", include_str!("../templates/junit.xml")),
     ("parts.html", include_str!("../templates/parts.html")),
     ("spans.html", include_str!("../templates/spans.html")),
+    ("timeline.html", include_str!("../templates/timeline.html")),
     ("report.html", include_str!("../templates/report.html")),
     ("document.html", include_str!("../templates/document.html")),
 ];
-const STYLES: &[&str] =
-    &[include_str!("../templates/report.css"), include_str!("../templates/spans.css")];
+const STYLES: &[&str] = &[
+    include_str!("../templates/report.css"),
+    include_str!("../templates/spans.css"),
+    include_str!("../templates/timeline.css"),
+];
 
 fn filled(template: &str, content: &impl serde::Serialize) -> Result<String> {
     let mut templates = minijinja::Environment::new();

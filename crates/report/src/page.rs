@@ -53,15 +53,23 @@ pub fn gather(
     let (environment, settings): (Value, Map<String, Value>) =
         (run.fact("environment")?, run.fact("settings")?);
     let native = environment["name"].as_str().and_then(registry::find);
-    let declared = settings.get("space").and_then(Value::as_object).cloned().unwrap_or_default();
+    let table =
+        |key: &str| settings.get(key).and_then(Value::as_object).cloned().unwrap_or_default();
+    let declared = table("space");
     let space = native.map_or_else(
         || Space::declared(&declared),
         |native| (native.space)().adjusted(&declared),
     )?;
     let resolved =
         settings.get("resolved").cloned().map(falter_core::text::from_stored).transpose()?;
-    let disturbances: falter_disturb::Setup = resolved.unwrap_or_default();
-    let space = disturbances.extend(space)?;
+    let disturbances: Option<falter_disturb::Setup> = resolved;
+    let space = match &disturbances {
+        Some(disturbances) => disturbances.extend(space)?,
+        None => space,
+    };
+    let plan = disturbances
+        .map(|all| falter_disturb::Plan::new(&all, &space, &table("signals"), &table("rules")))
+        .transpose()?;
     let (mut tally, mut discoveries, mut avoidable) = (Tally::default(), Vec::new(), [0; 2]);
     let (mut gallery, mut sample, columns) =
         (Gallery::new(cards), Sample::new(), space.columns(OBSERVED));
@@ -94,7 +102,13 @@ pub fn gather(
         discovery: discovery(&discoveries, tally.episodes).layout(),
         map: sample.map(&columns).filter(|_| has_script).map(|map| json!(map).to_string()),
         drawn: native.is_some(),
-        cards: gallery.cards(&tally, &space, native, Robot::of(run, &space)?.as_ref())?,
+        cards: gallery.cards(
+            &tally,
+            &space,
+            native,
+            Robot::of(run, &space)?.as_ref(),
+            plan.as_ref(),
+        )?,
         floor_friction: FloorFriction::of(run, &space)?.map(|floor| floor.times(1.0)),
         first_error: tally.first_error,
         environment,

@@ -18,6 +18,12 @@ function show(card, place) {
   const frame = robot ? (frames.findLast((frame) => parseInt(frame) <= step) ?? frames[0]) : frames[place];
   const [, caption, ...paths] = frame.split("|");
   card.querySelectorAll("svg .end").forEach((shape, number) => shape.setAttribute("d", paths[number]));
+  const timeline = card.querySelector(".timeline");
+  if (timeline) {
+    const [left, right, steps] = timeline.dataset.axis.split(" ").map(Number);
+    const across = left + ((right - left) * step) / steps;
+    timeline.querySelector(".cursor").setAttribute("d", `M${across} 0V${timeline.viewBox.baseVal.height}`);
+  }
   const slider = card.querySelector("input");
   slider.value = place;
   slider.setAttribute("aria-valuetext", `step ${step}`);

@@ -9,9 +9,11 @@ from typing import Any
 from falter._episodes.job import episode_job
 from falter._episodes.setup import Setup
 from falter._support.conversion import to_plain
-from falter._support.importing import resolve
+from falter._support.importing import import_extra, resolve
 from falter._support.tracebacks import as_broken_error, describe_error
 from falter._trainers.pool import TrainerPool
+from falter._video.pool import FilmPool
+from falter._video.reel import Reel
 from falter._workers.pool import WorkerPool
 from falter.errors import BrokenError
 
@@ -34,6 +36,7 @@ class Host:
         self._other_agent = other_agent
         self._objects = objects or {}
         self._methods = methods or {}
+        self._reels: dict[int, Reel] = {}
         self.constraints = constraints
         self.has_functions = bool(self._objects)
         self.object_names = sorted(
@@ -54,6 +57,9 @@ class Host:
     def connect(self, request: dict[str, Any]) -> WorkerPool:
         """Starts the workers that play a test's episodes."""
         settings = request["settings"]
+        if settings.get("is_filmed"):
+            setup = self._setup(request)
+            return FilmPool(setup, settings["workers"], settings["episode_timeout"], self._reels)
         job = episode_job(self._setup(request))
         return WorkerPool(job, settings["workers"], settings["ray"], settings["episode_timeout"])
 
@@ -109,6 +115,16 @@ class Host:
         from falter._agents.inspection import play_agent
 
         return to_plain(play_agent(settings, seed, episodes), "the agent's actions")
+
+    def require_clip_format(self, ending: str) -> None:
+        import_extra("PIL", "pillow")
+        if ending == "mp4":
+            import_extra("imageio_ffmpeg", "imageio-ffmpeg")
+
+    def encode_clip(self, clip: dict[str, Any]) -> tuple[bytes, int, float]:
+        from falter._video.clip import encode
+
+        return encode(clip, self._reels)
 
     def add_module_folder(self, config_folder: str | Path | None) -> None:
         """Lets modules be found in this folder, and in the current one."""

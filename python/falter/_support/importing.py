@@ -7,11 +7,13 @@ from typing import Any
 from falter.errors import InputError
 
 
-def import_extra(name: str) -> Any:
+def import_extra(name: str, package: str | None = None) -> Any:
+    """`package` is what pip calls it, where that is not the module's name."""
+    package = package or name
     try:
         return importlib.import_module(name)
     except ImportError as cause:
-        raise InputError(f"this needs {name} ({cause}); run `pip install {name}`") from None
+        raise InputError(f"this needs {package} ({cause}); run `pip install {package}`") from None
 
 
 def import_module(module: str, name: str) -> Any:

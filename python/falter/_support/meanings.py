@@ -67,6 +67,10 @@ MEANINGS = {
     # tolerances
     "require": "A gate: by field, a value or `[low, high]` that its tolerance must reach.",
     "depth": "How closely to look for failures inside a limit; quick for a robot, else normal.",
+    # watch
+    "cause": "Show the example of the cause with this number.",
+    "case": "Of a suite, show the case with this number, counted from 1.",
+    "beside_nominal": "Show the nominal episode beside it, with the same seed.",
     # Coverage
     "criteria": "The coverage criteria to measure beside NC, as `falter coverage` names them.",
     "threshold": "A neuron is active where its output is above this; 0 by default.",

@@ -52,6 +52,7 @@ pub fn add_causes(run: &Reader, page: &mut Document) -> Result<bool> {
             text: Causes::evidence(cause) + &coefficients(region, floor, &space),
             playback: cause.example.and_then(playback),
             command: cause.example.map(replay),
+            episode: cause.example,
             plots: plots(region, &own, &space),
         }
     }));

@@ -22,6 +22,8 @@ pub struct Limits {
     depth: Depth,
     pub requirements: Requirements,
     is_robot: bool,
+    /// Whether the episodes that chose the failure rule already showed that nominal fails.
+    pub is_hopeless: bool,
     /// For each agent, every value that was tried.
     pub evidence: Vec<Tolerances>,
 }
@@ -43,6 +45,7 @@ impl Limits {
             depth,
             requirements,
             is_robot,
+            is_hopeless: false,
             evidence,
         }
     }
@@ -50,12 +53,19 @@ impl Limits {
     /// Both are on the tested agent, and not on that of `--against`.
     pub fn gates(&self, totals: &Totals) -> Vec<Gate> {
         let Tolerances { nominal, fields } = &self.evidence[0];
-        let evidence =
-            Evidence { episodes: nominal.runs as u64, errors: nominal.errors as u64, unjudged: 0 };
-        let breach = (nominal.failures > 0).then(|| failed_share(nominal));
-        let mut gates = vec![Gate::new("nominal", breach, evidence)];
+        let (runs, errors) = (nominal.runs as u64, nominal.errors as u64);
+        let mut gates = vec![if self.is_hopeless {
+            Gate::new("nominal", Some("the agent does badly there".into()), totals.evidence())
+        } else {
+            let breach = (nominal.failures > 0).then(|| failed_share(nominal));
+            Gate::new("nominal", breach, Evidence { episodes: runs, errors, unjudged: 0 })
+        }];
         if !self.requirements.is_empty() {
-            let shortfalls = self.requirements.shortfalls(fields);
+            let mut shortfalls = self.requirements.shortfalls(fields);
+            // Seeds other than the search's own are evidence too.
+            if totals.nominal.as_ref().is_some_and(|undisturbed| undisturbed.failures > 0) {
+                shortfalls.push("some seeds fail with no disturbance".into());
+            }
             let breach = (!shortfalls.is_empty()).then(|| shortfalls.join("; "));
             gates.push(Gate::new("require", breach, totals.evidence()));
         }
@@ -67,7 +77,7 @@ impl Limits {
         let limited = fields.iter().filter(|field| !field.limits().is_empty()).count();
         let all = counted(fields.len() as u64, "field");
         match () {
-            () if nominal.failures > 0 => {
+            () if nominal.failures > 0 || self.is_hopeless => {
                 "The agent fails at nominal, so it has no tolerances".into()
             }
             () if !self.nominal_holds => {
@@ -187,7 +197,7 @@ impl RunFindings for Limits {
         let mut unpassed = fields.iter().flat_map(Measured::limits).chain([nominal]);
         let episode = unpassed.find(|tried| tried.failures > 0)?.episode?;
         Some(format!(
-            "Replay a failure:   falter replay {} --episode {episode}",
+            "Watch a failure:    falter watch {} --episode {episode}",
             quoted(&totals.out)
         ))
     }

@@ -113,7 +113,7 @@ fn measure(options: &Options, context: &Context) -> Result<Concluded<Limits>> {
     let seed = options.seed.value();
     let destination = Destination::of_run(&options.out, &options.resume, context)?;
     let setup = Setup::new(&test.env, &machine.threads, context)?;
-    let is_robot = test.env.name()?.starts_with("mujoco:");
+    let is_robot = test.env.robot()?.is_some();
     // A robot has some two dozen fields, and its episodes are slow.
     let depth = scrutiny.depth.unwrap_or(if is_robot { Depth::Quick } else { Depth::Normal });
     let requirements = Requirements::new(&scrutiny.require, &setup.space)?;
@@ -139,7 +139,22 @@ fn measure(options: &Options, context: &Context) -> Result<Concluded<Limits>> {
     let mut recording = Recording::new(pace, options.storing.trajectories.unwrap_or_default());
     let room = Pace::episodes(ROOM_FOR_CHECKS).limit;
     recording.checks = engine.check_setup(&destination, &options.checks, &[], seed, room)?;
+    let is_hopeless = is_hopeless(&engine.setup);
+    if is_hopeless {
+        search.leave_out(0);
+    }
     let played = engine.record(destination, recording, &mut search)?;
     let evidence = (0..agents).map(|agent| search.tolerances(agent)).collect();
-    Ok(played.conclude(Limits::new(evidence, settings.requirements, depth, is_robot)))
+    let mut limits = Limits::new(evidence, settings.requirements, depth, is_robot);
+    limits.is_hopeless = is_hopeless;
+    Ok(played.conclude(limits))
+}
+
+/// Whether the agent did badly in the very episodes that its failure rule was chosen from. It would
+/// pass that rule at nominal, and its tolerances would mean nothing.
+fn is_hopeless(setup: &Setup) -> bool {
+    let nominal = setup.disturbances.as_ref().and_then(|all| all.resolved.nominal.as_ref());
+    nominal.is_some_and(|nominal| {
+        nominal.chosen_rule.is_some() && nominal.trouble.is_some() && nominal.failures == 0
+    })
 }

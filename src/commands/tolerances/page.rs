@@ -44,7 +44,7 @@ pub fn add(limits: &Limits, folder: &Path, page: &mut Document) {
     for field in &limits.evidence[0].fields {
         for tried in field.limits().into_iter().take(OPTIONS_LISTED) {
             let Some(episode) = tried.episode else { continue };
-            let command = format!("falter replay {} --episode {episode}", quoted(folder));
+            let command = format!("falter watch {} --episode {episode}", quoted(folder));
             failures.push(vec![field.name.clone(), shown(&tried.value), command]);
         }
     }

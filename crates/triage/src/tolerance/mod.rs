@@ -99,6 +99,11 @@ impl ToleranceSearch {
         })
     }
 
+    /// Plays no episode with an agent that is already known not to hold at nominal.
+    pub fn leave_out(&mut self, agent: usize) {
+        self.agents[agent].axes.clear();
+    }
+
     /// What the episodes so far show of one agent.
     pub fn tolerances(&self, agent: usize) -> Tolerances {
         let search = &self.agents[agent];
@@ -114,6 +119,9 @@ impl ToleranceSearch {
     }
 
     fn next_of(&self, search: &AgentSearch) -> Vec<Asked> {
+        if search.axes.is_empty() {
+            return Vec::new();
+        }
         let seeds = match self.ignores_seed_at_nominal(search) {
             true => SEEDS_TO_COMPARE,
             false => self.seeds.len(),

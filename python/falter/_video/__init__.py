@@ -1,0 +1,1 @@
+"""Films episodes through their environment's own renderer, and writes them as clips."""

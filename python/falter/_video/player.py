@@ -1,0 +1,40 @@
+"""A player whose environment can render, and that films the trials that ask for it."""
+
+import dataclasses
+from typing import Any
+
+from falter._episodes.hooks import StepHook
+from falter._episodes.player import Player
+from falter._episodes.setup import Setup, Trial
+from falter._support.tracebacks import as_broken_error
+from falter._video.camera import MODE, FilmHook, takes_render_mode
+from falter._workers.protocol import Method, Reply
+from falter.episode import Episode
+
+
+class FilmingPlayer(Player):
+    """A task with a `shot` gets its `reel` in the reply, even if the episode ends in an error."""
+
+    def __init__(self, setup: Setup, has_opengl: bool, owns_objects: bool) -> None:
+        with as_broken_error("the environment could not be made"):
+            if takes_render_mode(setup.env):
+                constructor = {**setup.constructor, "render_mode": MODE}
+                setup = dataclasses.replace(setup, constructor=constructor)
+        super().__init__(setup, owns_objects)
+        self._has_opengl = has_opengl
+        self._shot: dict[str, Any] | None = None
+        self._film: FilmHook | None = None
+
+    def handle(self, method: Method, task: Any) -> Reply:
+        self._shot = task.get("shot")
+        self._film = None
+        reply = super().handle(method, task)
+        return reply if self._film is None else {**reply, "reel": self._film.reel}
+
+    def _hooks_for(self, trial: Trial, episode: Episode) -> list[StepHook]:
+        hooks = super()._hooks_for(trial, episode)
+        if self._shot is None or self._environment is None:
+            return hooks
+        cut, last_step = self._shot["cut"], self._shot["last_step"]
+        self._film = FilmHook(self._environment.env, cut, last_step, self._has_opengl)
+        return [*hooks, self._film]
