@@ -118,3 +118,21 @@ def test_all_skips_a_name_that_the_space_has_and_favours_nominal():
     scenarios = [episode.scenario for episode in result.episodes]
     assert all(5 <= scenario["action_scale"] <= 6 for scenario in scenarios)
     assert 150 < sum(scenario["dead_actuator"] == "none" for scenario in scenarios) < 200
+
+
+def test_init_writes_ranges_that_reach_a_little_past_where_the_agent_breaks(cli):
+    names = TEST.removesuffix(" --workers 0")
+    listed = cli.json(f"init {names}")["disturbances"]
+    assert {"action_delay", "observation_noise", "stuck_sensor"} <= set(listed)
+    # The loop multiplies the tilt by 1.3 - 0.7 * scale, so it diverges outside 0.43 to 3.29.
+    assert 0.1 < listed["action_scale"]["low"] < 0.43
+    assert listed["action_scale"]["high"] == 1.4
+    assert listed["action_delay"]["high"] in (2, 3)
+    assert cli.json("hunt --budget 60 --workers 0")["failures"] > 0
+
+
+def test_init_writes_its_file_before_the_agent_exists(cli):
+    summary = cli.json("init --env gym:CartPole-v1 --agent later.zip")
+    assert "action_scale" not in summary["disturbances"]
+    assert [warning["code"] for warning in summary["warnings"]] == ["disturbances-unmeasured"]
+    assert "# action_delay = " in Path("falter.toml").read_text()

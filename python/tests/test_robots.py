@@ -158,7 +158,7 @@ def test_mjlabs_metadata_is_enough_and_init_writes_it_out(cli):
     onnx.save(model, "robot/policy.onnx")
     from_metadata = first_episode(**FILES, max_steps=20)
 
-    cli(f"init --env {FILES['env']} --agent {FILES['agent']}")
+    cli(f"init --env {FILES['env']} --agent {FILES['agent']} --disturb none")
     written = tomllib.loads(Path("falter.toml").read_text())["robot"]
     assert (written["joints"], written["kp"]) == (joints, 120)
     onnx.helper.set_model_props(model, {})

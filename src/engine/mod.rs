@@ -23,6 +23,7 @@ mod testbed;
 pub use attachment::{Attachment, EachEpisode};
 pub use campaign::{Campaign, Limit, Pace};
 pub use destination::{Destination, UNFINISHED};
+pub use disturbances::offer_of;
 pub use folder::{how_to_resume, keep_scratch_files};
 pub use identity::{Difference, Identity, Subject, setting_differences};
 pub use method::{Guide, Method};

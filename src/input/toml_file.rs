@@ -143,7 +143,7 @@ pub fn to_toml(entries: Map<String, Value>) -> toml_edit::Table {
     entries.into_iter().map(|(key, value)| (key, to_inline(value))).collect()
 }
 
-fn to_inline(value: Value) -> toml_edit::Value {
+pub fn to_inline(value: Value) -> toml_edit::Value {
     match value {
         Value::Null => to_inline(json!({"null": true})),
         Value::Array(items) => items.into_iter().map(to_inline).collect(),

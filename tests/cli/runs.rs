@@ -127,8 +127,9 @@ fn what_init_writes_runs_with_its_fields_uncommented() {
     desk.text(&format!("init {DEMO}"));
     let before = desk.episodes("run --random 20");
     let written = std::fs::read_to_string(desk.path("falter.toml")).unwrap();
-    let uncommented =
-        written.lines().map(|line| if line.contains("{ low") { &line[2..] } else { line });
+    let uncommented = written
+        .lines()
+        .map(|line| if line.contains("{ low") { line.trim_start_matches("# ") } else { line });
     desk.write("falter.toml", uncommented.collect::<Vec<_>>().join("\n"));
     assert_eq!(desk.episodes("run --random 20"), before);
     assert_mentions(&desk.refusal("init"), &["falter.toml", "already"]);

@@ -1,5 +1,6 @@
 //! `init`: writes a commented `falter.toml`.
 
+mod disturbances;
 mod robot;
 
 use crate::command::Command;
@@ -7,8 +8,7 @@ use crate::engine::StoredSpec;
 use crate::findings::Answer;
 use crate::session::{Config, Context};
 use crate::spec::{
-    DEFAULT_FILE, DeployConfig, EnvSettings, Part, Parts, Setting, Table, parts, shared_settings,
-    without,
+    DEFAULT_FILE, DeployConfig, Part, Parts, Setting, Table, Test, parts, shared_settings, without,
 };
 use clap::Args;
 use falter_core::space::{Domain, Field, Range};
@@ -17,7 +17,7 @@ use falter_sim::registry;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const PYTHON_SPACE: &str = include_str!("python-space.toml");
 const TEMPLATE: &str = include_str!("template.toml");
@@ -33,6 +33,9 @@ pub struct Names {
     /// The agent to name in it
     #[arg(long)]
     agent: Option<String>,
+    /// The disturbances to fit to the agent, or `none` [default: all]
+    #[arg(long, value_name = "NAMES")]
+    disturb: Option<falter_disturb::Request>,
 }
 
 impl Part for Names {}
@@ -59,16 +62,27 @@ impl Command for Init {
     }
 
     fn run(options: Options, _: Option<StoredSpec>, context: &Context) -> Result<Answer> {
+        let path = context.config.named().unwrap_or_else(|| DEFAULT_FILE.into());
+        if path.exists() {
+            return Err(already_there(&path));
+        }
         let mut settings = context.spec().implied.clone();
-        settings.insert("env".into(), json!(options.names.env));
-        let robot = robot::tables(&EnvSettings::take(&settings)?, context)?;
-        let path = write(&options.names, robot, context.config.named())?.display().to_string();
-        let text = format!("Wrote {path}. Edit it, and then run: falter hunt");
-        Ok(Answer::new(json!({"config": path}), text, ""))
+        settings.extend(context.spec().merged());
+        let test = Test::take(&settings)?;
+        let robot = robot::tables(&test.env, context)?;
+        let section = disturbances::section(test, context)?;
+        write(&options.names, robot, &section.text, &path)?;
+        let path = path.display().to_string();
+        let text = format!("{}Wrote {path}. Edit it, and then run: falter hunt", section.summary());
+        Ok(Answer::new(json!({"config": path, "disturbances": section.entries()}), text, ""))
     }
 }
 
-fn write(flags: &Names, robot: Option<String>, path: Option<PathBuf>) -> Result<PathBuf> {
+fn already_there(path: &Path) -> Error {
+    Error::input("it is already there, and is left as it is").at(path.display())
+}
+
+fn write(flags: &Names, robot: Option<String>, disturb: &str, path: &Path) -> Result<()> {
     let line = |key: &str, value: &Option<String>, example: &str| match value {
         Some(value) => format!("{key} = {}", toml_edit::Value::from(value.as_str())),
         None => format!("# {key} = \"{example}\""),
@@ -84,14 +98,11 @@ fn write(flags: &Names, robot: Option<String>, path: Option<PathBuf>) -> Result<
     };
     let names =
         [line("env", &flags.env, "gym:LunarLander-v3"), line("agent", &flags.agent, "agent.zip")];
-    let content = TEMPLATE.replace("# SPACE\n", &space).replacen("# NAMES", &names.join("\n"), 1);
-    let path = path.unwrap_or_else(|| DEFAULT_FILE.into());
-    match std::fs::File::create_new(&path).and_then(|mut file| file.write_all(content.as_bytes())) {
-        Ok(()) => Ok(path),
-        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {
-            Err(Error::input("it is already there, and is left as it is").at(path.display()))
-        }
-        Err(cause) => Err(Error::file(&path, cause)),
+    let tables = format!("{space}\n{disturb}");
+    let content = TEMPLATE.replace("# SPACE\n", &tables).replacen("# NAMES", &names.join("\n"), 1);
+    match std::fs::File::create_new(path).and_then(|mut file| file.write_all(content.as_bytes())) {
+        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Err(already_there(path)),
+        written => written.map_err(|cause| Error::file(path, cause)),
     }
 }
 
