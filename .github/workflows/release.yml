@@ -1,5 +1,5 @@
-# Builds a wheel for each platform, and runs the demo from it. A tag such as v0.1.0 also makes a
-# draft release with the wheels and the source.
+# Builds a wheel for each platform, and runs the demo and the tests there. A tag such as v0.1.0 also
+# makes a draft release with the wheels and the source.
 name: Release
 
 on:
@@ -24,7 +24,8 @@ jobs:
           python-version: "3.10"
       - uses: PyO3/maturin-action@v1
         with:
-          args: --release --locked --out dist
+          # On Linux this builds as another user, so it must not own the folder that the tests use.
+          args: --release --locked --out dist --target-dir wheel-target
           manylinux: "2_28"
       - name: Run the demo from the wheel
         shell: bash
@@ -32,6 +33,18 @@ jobs:
           python -m pip install dist/*.whl
           cd "$RUNNER_TEMP"
           falter demo
+      - name: Run the Rust tests
+        shell: bash
+        # The tests that need the shared data skip without it, unless CI is set.
+        run: env -u CI cargo test --release --locked --workspace --exclude falter-python
+      - name: Run the Python tests against the wheel
+        shell: bash
+        # These files cover workers, resuming and the gates. The others need PyTorch or a simulator,
+        # which not every one of these platforms has wheels for.
+        run: |
+          python -m pip install psutil pytest
+          cd python/tests
+          env -u CI python -m pytest test_platforms.py test_gates.py test_hooks.py test_ray.py
       - uses: actions/upload-artifact@v4
         with:
           name: wheel-${{ matrix.runner }}

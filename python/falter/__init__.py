@@ -8,7 +8,7 @@ from falter.api import hunt, load, measure_coverage, resume, run
 from falter.checking import Check, Finding, check_trainer, declare
 from falter.disturbances import Disturbance
 from falter.episode import Episode
-from falter.errors import BrokenError, FalterError, InputError
+from falter.errors import BrokenError, FalterError, GateError, GateWarning, InputError
 from falter.fields import Angle, Choice, Field, Integer, Real, Seed, Subset, Vector
 from falter.findings import (
     Clips,
@@ -67,6 +67,8 @@ __all__ = [
     "Field",
     "Finding",
     "Findings",
+    "GateError",
+    "GateWarning",
     "InputError",
     "Inspection",
     "Integer",

@@ -25,39 +25,39 @@ DEFAULT_BUDGET = 1000
 
 
 def hunt(arguments: Arguments) -> Result:
-    return Result(request("hunt", _with_budget(arguments, unless="time")).out, arguments)
+    return Result._of_call(request("hunt", _with_budget(arguments, unless="time")), arguments)
 
 
 def run(arguments: Arguments) -> Result:
-    return Result(request("run", arguments).out, arguments)
+    return Result._of_call(request("run", arguments), arguments)
 
 
 def measure_coverage(arguments: Arguments) -> CoverageResult:
-    return CoverageResult(request("coverage", arguments).out, arguments)
+    return CoverageResult._of_call(request("coverage", arguments), arguments)
 
 
 def risk(arguments: Arguments) -> RiskResult:
     findings = request("risk", _with_budget(arguments, unless="scenarios"))
-    return RiskResult(findings.out, arguments)
+    return RiskResult._of_call(findings, arguments)
 
 
 def compare(arguments: Arguments) -> ComparisonResult:
     findings = request("compare", _with_budget(arguments, unless="scenarios"))
-    return ComparisonResult(findings.out, arguments)
+    return ComparisonResult._of_call(findings, arguments)
 
 
 def tolerances(arguments: Arguments) -> TolerancesResult:
-    return TolerancesResult(request("tolerances", arguments).out, arguments)
+    return TolerancesResult._of_call(request("tolerances", arguments), arguments)
 
 
 def shrink(arguments: Arguments) -> Result:
     arguments = _starting_from("run", arguments)
-    return Result(request("shrink", arguments).out, arguments)
+    return Result._of_call(request("shrink", arguments), arguments)
 
 
 def mark_avoidable(arguments: Arguments) -> Result:
     arguments = _starting_from("run", arguments)
-    return Result(request("compare", arguments).out, arguments)
+    return Result._of_call(request("compare", arguments), arguments)
 
 
 def inspect(arguments: Arguments) -> Inspection:
@@ -101,19 +101,18 @@ def study(arguments: Arguments) -> Study:
 def resume(arguments: Arguments) -> Result | Findings:
     folder = Path(arguments.pop("folder"))
     findings = request("resume", {**arguments, "dir": folder})
-    return load(folder) if "kinds" in findings else findings
+    return _class_for(findings)._of_call(findings, {}) if "kinds" in findings else findings
 
 
 def load(folder: Path) -> Result:
-    """A stored run, as the class that its command returns."""
     summary, _ = _native.stored_summary(folder)
-    classes = {
-        "estimate": RiskResult,
-        "p_value": ComparisonResult,
-        "cnc": CoverageResult,
-        "tolerances": TolerancesResult,
-    }
-    return next((classes[key] for key in classes if key in summary), Result)(folder)
+    return _class_for(summary)(folder)
+
+
+def _class_for(summary: dict[str, Any]) -> type[Result]:
+    """The class that the command which made this run returns."""
+    classes = {"estimate": RiskResult, "p_value": ComparisonResult, "cnc": CoverageResult, "tolerances": TolerancesResult}
+    return next((classes[key] for key in classes if key in summary), Result)
 
 
 def _with_budget(arguments: Arguments, unless: str) -> Arguments:

@@ -224,6 +224,7 @@ def measure_coverage(
 def resume(
     folder: File,
     *,
+    config: File | None = None,
     agent: Any = None,
     episode_timeout: float | None = None,
     threads: int | None = None,

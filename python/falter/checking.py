@@ -13,6 +13,7 @@ from falter import _native
 from falter._bridge.host import Host
 from falter._support.conversion import name_of, to_plain
 from falter._support.keywords import implemented_by
+from falter._support.outcomes import Gated, ReportPath
 from falter.api import File
 
 Train = TypeVar("Train", bound=Callable[..., Any])
@@ -72,19 +73,19 @@ class Finding:
     attempts: list[dict[str, Any]]
 
 
-class Check:
-    """A stored check of a trainer. It is true only if the trainer passed."""
+class Check(Gated):
+    """A stored check of a trainer. It `holds`, and is true, only if the trainer passed."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.out = Path(folder)
-        self.report = self.out / "report.html"
+        self.report = ReportPath(self.out / "report.html")
         self.summary, self._text = _native.stored_check(self.out)
         self.verdict: Literal["pass", "fail", "inconclusive"] = self.summary["verdict"]
         self.probes = {probe["name"]: Finding(**probe) for probe in self.summary["probes"]}
         self.plants: list[dict[str, Any]] = self.summary["plants"]
 
-    def __bool__(self) -> bool:
-        return self.verdict == "pass"
+    def _breach(self) -> str | None:
+        return None if self.verdict == "pass" else self._text.strip()
 
     def __repr__(self) -> str:
         return self._text

@@ -1,8 +1,9 @@
 """What a user's `failure`, `margin` and `kind` functions are given."""
 
-import copy
 from dataclasses import dataclass, field
 from typing import Any
+
+from falter._support.snapshots import snapshot, snapshot_of_observation
 
 
 @dataclass
@@ -37,11 +38,10 @@ class Episode:
 
     def add(self, observation: Any, action: Any, reward: float, info: dict[str, Any]) -> None:
         """Keeps a step. It copies, since environments may reuse their arrays."""
-        is_array = hasattr(observation, "dtype")
-        self.observations.append(observation.copy() if is_array else copy.deepcopy(observation))
-        self.actions.append(action)
+        self.observations.append(snapshot_of_observation(observation))
+        self.actions.append(snapshot(action))
         self.rewards.append(reward)
-        self.infos.append(dict(info))
+        self.infos.append(snapshot(dict(info)))
 
     def end(self, terminated: Any) -> None:
         """An episode that terminates on its last allowed step counts as terminated."""

@@ -8,11 +8,13 @@ from typing_extensions import Self
 
 from falter import _native
 from falter._bridge.arguments import prepared
+from falter._support.outcomes import Gated, ReportPath, breach_in
+from falter.errors import InputError
 
 Status = Literal["pass", "fail", "expected", "flaky", "error"]
 
 
-class Findings(dict[str, Any]):
+class Findings(Gated, dict[str, Any]):
     """What the command's `--json` prints. `out` is its folder or file, and `report` its page."""
 
     def __init__(self, data: dict[str, Any] | str, text: str) -> None:
@@ -37,11 +39,19 @@ class Findings(dict[str, Any]):
 
     @property
     def out(self) -> Path:
+        if "out" not in self:
+            raise InputError("this command writes no folder")
         return Path(self["out"])
 
     @property
-    def report(self) -> Path:
-        return Path(self["report"]) if self.get("report") else _native.write_report(self.out)
+    def report(self) -> ReportPath:
+        return ReportPath(self.get("report") or self._write_report())
+
+    def _write_report(self) -> Path:
+        return _native.write_report(self.out)
+
+    def _breach(self) -> str | None:
+        return breach_in(self, self._text)
 
     def __repr__(self) -> str:
         return self._text
@@ -107,6 +117,9 @@ class Inspection(Findings):
 class SavedSuite(Findings):
     """What `save_suite` returns."""
 
+    def _write_report(self) -> Path:
+        raise InputError("a suite has no report. The run that it was saved from has one")
+
     @property
     def cases(self) -> int:
         """How many cases were added to the suite."""
@@ -153,7 +166,12 @@ class ReplayedCase(dict[str, Any]):
 
 
 class Replay(Findings):
-    """What `replay` returns."""
+    """What `replay` returns. It `holds` if there are cases, and none fails unexpectedly."""
+
+    def _write_report(self) -> Path:
+        raise InputError(
+            "a replay has no report. Print it, read its `cases`, or pass `junit=` to get a file"
+        )
 
     @property
     def cases(self) -> list[ReplayedCase]:

@@ -1,5 +1,6 @@
 """Records training episodes as a history for later hunts."""
 
+import contextlib
 import copy
 import json
 import os
@@ -12,8 +13,10 @@ import numpy as np
 
 from falter import _native
 from falter._episodes import delivery
-from falter._episodes.judging import describe_ending, verdict_of
+from falter._episodes.info import InfoReader
+from falter._episodes.judging import describe_ending, judge
 from falter._support.conversion import to_plain
+from falter._support.snapshots import snapshot
 from falter.episode import Episode
 from falter.errors import InputError
 from falter.fields import Field
@@ -68,6 +71,8 @@ class RecordScenarios(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._scenario = scenario
         self._total_steps = total_steps
         self._failure = failure if callable(failure) else None
+        has_condition = callable(failure) or bool(table.keys() - {"margin", "kind"})
+        self._info_reader = InfoReader(settings["failure"], has_condition)
         self._draws = np.random.default_rng()
         self._steps_taken = 0
         self._episode: Episode | None = None
@@ -99,23 +104,29 @@ class RecordScenarios(gymnasium.Wrapper[Any, Any, Any, Any]):
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        # The environment may change the action in place.
+        chosen = snapshot(action) if self._failure else None
         observation, reward, terminated, truncated, info = self.env.step(action)
         self._steps_taken += 1
         if (episode := self._episode) is not None:
             episode.steps += 1
             episode.total_reward += float(reward)
             if self._failure is not None:
-                episode.add(observation, action, float(reward), info)
+                episode.add(observation, chosen, float(reward), info)
             if terminated or truncated:
                 episode.end(terminated)
-                self._write(episode, describe_ending(episode, observation, info))
+                # An episode whose verdict rests on NaN is left out, and the training goes on.
+                with contextlib.suppress(FloatingPointError):
+                    self._write(
+                        episode, describe_ending(episode, observation, info, self._info_reader)
+                    )
                 self._episode = None
         return observation, reward, terminated, truncated, info
 
     def _write(self, episode: Episode, rollout: dict[str, Any]) -> None:
         scenario = to_plain(episode.scenario, "the scenario")
         judged = (
-            verdict_of(self._failure(episode))
+            judge(self._failure, episode)
             if self._failure
             else self._rules.verdict(scenario, rollout)
         )

@@ -9,9 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from typing_extensions import Self
+
 from falter import _native
 from falter._bridge.arguments import objects_of_test
 from falter._support.importing import import_extra
+from falter._support.outcomes import Gated, breach_in
+from falter.findings import Findings
 
 if TYPE_CHECKING:
     import pandas
@@ -55,7 +59,7 @@ class Record:
                 raise AttributeError(f"this episode has no `{name}`") from None
 
 
-class Result:
+class Result(Gated):
     """A run's episodes and summary. Episodes are read from its folder when first asked for.
 
     `objects` holds the parts of its test that were Python objects, for the commands that follow.
@@ -68,6 +72,21 @@ class Result:
         self.out = Path(folder).absolute()
         self.summary, self._text = _native.stored_summary(self.out)
         self.warnings: list[dict[str, str]] = self.summary["warnings"]
+
+    @classmethod
+    def _of_call(cls, findings: Findings, arguments: Mapping[str, Any]) -> Self:
+        """The run that a call has made. A call that resumes a run may ask for gates of its own."""
+        result = cls(findings.out, arguments)
+        if "kinds" in findings:
+            result.summary = findings.summary
+            result.warnings = findings.warnings
+            result._text = repr(findings)
+        else:  # The call has only added to the run.
+            result.summary |= {"holds": findings.holds, "gates": findings.get("gates", [])}
+        return result
+
+    def _breach(self) -> str | None:
+        return breach_in(self.summary, self._text)
 
     def _rows(self, failures_only: bool = False, by_scenario: bool = False) -> list[dict[str, Any]]:
         lines = _native.export(self.out, failures_only, by_scenario).splitlines()

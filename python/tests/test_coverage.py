@@ -275,3 +275,37 @@ def test_correlations_and_auc_match_scipy():
     truth = scipy_stats.norm.cdf(1 / np.sqrt(2))
     intervals = [stats.auc(rng.normal(1, 1, 30), rng.normal(0, 1, 200)) for _ in range(400)]
     assert 0.92 < np.mean([one["low"] < truth < one["high"] for one in intervals]) < 0.985
+
+
+def test_the_callback_normalises_its_tests_as_training_does():
+    def pendulum():
+        env = gymnasium.make("Pendulum-v1", max_episode_steps=5)
+        space = gymnasium.spaces.Dict(a=env.observation_space, b=env.observation_space)
+        return gymnasium.wrappers.TransformObservation(env, lambda x: {"a": x, "b": x}, space)
+
+    envs = VecNormalize(DummyVecEnv([pendulum]), clip_obs=0.3, epsilon=0.5, norm_obs_keys=["b"])
+    callback = CoverageCallback(pendulum(), 32, 1)
+    PPO("MultiInputPolicy", envs, n_steps=32, batch_size=32, seed=0).learn(32, callback=callback)
+    observation = {"a": np.float32([0.1, 1, 5]), "b": np.float32([0.1, 1, 5])}
+    tested = callback._eval_env.normalize_obs(observation)
+    np.testing.assert_equal(tested, envs.normalize_obs(observation))
+
+
+def test_the_callback_tests_under_action_masks():
+    from sb3_contrib import MaskablePPO
+    from sb3_contrib.common.wrappers import ActionMasker
+
+    actions = []
+
+    def only_left():
+        env = gymnasium.make("Acrobot-v1", max_episode_steps=5)
+        env = gymnasium.wrappers.TransformAction(env, lambda a: actions.append(a) or a, None)
+        return ActionMasker(env, lambda env: np.array([True, False, False]))
+
+    model = MaskablePPO("MlpPolicy", only_left(), n_steps=32, batch_size=32, seed=0)
+    with torch.no_grad():
+        model.policy.action_net.bias[2] = 10
+    callback = CoverageCallback(only_left(), 16, 2)
+    model.learn(32, callback=callback)
+    assert np.ravel(actions).tolist() == [0] * (32 + 2 * 2 * 5)
+    assert callback.testing.summary()["steps"] == 20

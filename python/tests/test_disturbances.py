@@ -300,7 +300,7 @@ def test_curves_and_own_disturbances_are_delivered_at_each_step():
         no_checks=True,
     )
     assert env.felt == [1, 1, 2, 3, 2, 1, 100, 100]
-    assert (env.wind, env.shove) == (1, 0)
+    assert (env.wind, env.shove) == (0, 0)
 
 
 def test_shrinking_flattens_curves_and_shortens_windows():

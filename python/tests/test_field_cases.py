@@ -1,6 +1,7 @@
 """Faults that users of other tools have reported. Each test names the public report."""
 
 import json
+import math
 import os
 import shutil
 import zipfile
@@ -162,3 +163,13 @@ def test_state_is_set_behind_the_wrappers_and_observed():
     for episode, seen in zip(result.episodes, first, strict=True):
         assert seen == pytest.approx(episode.scenario["state"])
     assert Path(result.report()).is_file()
+
+
+def test_the_warning_of_stretched_actions_gives_the_nominal_episode_both_ways():
+    agent = constant_output("a.onnx", 0.55, then=["Tanh"])
+    rule = {"return_above": 1}
+    result = falter.run(toys.Echo(low=-100, high=100), agent, random=1, failure=rule, workers=0)
+    (warning,) = result.warnings
+    assert "fails with a return of 50.05 when stretched" in warning["message"]
+    assert "passes with a return of 0.50 when not" in warning["message"]
+    assert result.episodes[0].total_reward == pytest.approx(100 * math.tanh(0.55))

@@ -125,17 +125,18 @@ def test_mypy_catches_a_typo_and_knows_the_results():
 def test_false_reaches_rust_and_what_is_not_given_does_not(monkeypatch):
     sent = []
 
-    def execute(is_hunt, settings, config, host):
+    def request(command, settings, config, host):
         sent.append(settings)
         raise falter.InputError
 
-    monkeypatch.setattr(_native, "execute", execute)
+    monkeypatch.setattr(_native, "request", request)
     with pytest.raises(falter.InputError):
         falter.run("parking", "a.zip", random=3, stochastic=False, seed=None, max_risk=0.5)
     given = {"env": "parking", "agent": "a.zip", "random": 3, "stochastic": False, "max_risk": 0.5}
     assert sent == [given]
 
 
+@pytest.mark.filterwarnings("ignore::falter.GateWarning")
 def test_results_have_attributes():
     risk = falter.risk("parking", "builtin:demo", 200, plain=True)
     assert risk.low < risk.estimate == risk.summary["estimate"] < risk.high

@@ -65,8 +65,7 @@ def test_a_released_keyword_that_no_call_above_has_still_reaches_rust(pin, monke
     def refuse_with_the_settings(command, settings, *rest):
         raise falter.InputError(json.dumps(settings))
 
-    for name in ("execute", "request", "resume"):
-        monkeypatch.setattr(falter._native, name, refuse_with_the_settings)
+    monkeypatch.setattr(falter._native, "request", refuse_with_the_settings)
     source = {name: "hunt" for name in ("run", "suite", "folder") if name in pin["calls"][0]}
     required = source | {name: "x" for name in ("out", "against") if name in pin["calls"][0]}
     for keyword in pin["keywords"]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete
+from gymnasium.utils import EzPickle
 
 
 class Echo(gymnasium.Env):
@@ -145,3 +146,33 @@ class Touchy(Corner):
 
 def weaker():
     return lambda observations: np.full((len(observations), 1), 0.8)
+
+
+class Engine:
+    power = 1.0
+
+
+class Driven(Echo, EzPickle):
+    """Its copies have a new engine. It logs each episode."""
+
+    def __init__(self):
+        super().__init__()
+        EzPickle.__init__(self)
+        self.engine = Engine()
+        self.episodes = 0
+
+    def step(self, action):
+        self.episodes += 1
+        with open("episodes.log", "a") as log:
+            log.write(".")
+        return super().step(action * self.engine.power)
+
+
+class Counts:
+    """Remembers its steps, and has no `reset`."""
+
+    steps = 0
+
+    def act(self, observation):
+        self.steps += 1
+        return [[self.steps / 100]]

@@ -8,12 +8,14 @@ use falter::Connection;
 use falter_agent::{Loaded, Options, Policy};
 use falter_core::space::{Domain, Field, Role};
 use falter_core::{
-    Error, Interface, Judge, Purpose, Result, Rng, Space, Stream, Trial, Warning, refuse,
+    Error, Interface, Judge, Purpose, Result, Rng, Runner, Space, Stream, Trial, Verdict, Warning,
+    refuse,
 };
 use falter_disturb::{Offer, Request};
 use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
 
 /// A test in which the environment, the agent or a function is in Python.
 pub struct Test<'a> {
@@ -43,6 +45,8 @@ pub struct Probe {
     midpoints: Vec<f64>,
     /// What the report needs to draw a robot.
     robot: Option<Value>,
+    /// A SHA-256 for each part of the test that is Python code or an object.
+    digests: BTreeMap<String, String>,
     /// The environment's spaces, unless one of them is `unsupported` by agent files.
     interface: Option<Interface>,
     unsupported: String,
@@ -73,12 +77,15 @@ pub fn connect(host: &Py<PyAny>, test: Test, warnings: &mut Vec<Warning>) -> Res
         policy: None,
         robot: None,
         plan: Vec::new(),
+        digests: BTreeMap::new(),
     };
     let probe = Probe::of(&runner.pool, warnings)?;
     runner.width = probe.workers;
     runner.robot.clone_from(&probe.robot);
+    runner.digests = probe.digests.clone();
     runner.judge.midpoints = probe.midpoints.clone();
     if let Some(agent) = test.agent {
+        let known = warnings.len();
         let (binding, policy) = bind(&agent, &probe, &test.agent_options, warnings)
             .map_err(|cause| match probe.robot {
                 Some(_) => {
@@ -89,6 +96,17 @@ pub fn connect(host: &Py<PyAny>, test: Test, warnings: &mut Vec<Warning>) -> Res
             .map_err(|cause| cause.at(test.agent_name))?;
         if test.settings["no_checks"] != true {
             warnings.extend(check_against_onnx_runtime(&agent, test.agent_name)?);
+            if let Some(warning) =
+                warnings[known..].iter_mut().find(|one| one.code == "actions-rescaled")
+            {
+                let unstretched =
+                    Options { rescale_actions: Some(false), ..test.agent_options.clone() };
+                let (other, _) = bind(&agent, &probe, &unstretched, &mut Vec::new())?;
+                let with = play_nominal(&mut runner, &binding)?;
+                let without = play_nominal(&mut runner, &other)?;
+                warning.message +=
+                    &format!(". The nominal episode {with} when stretched, and {without} when not");
+            }
         }
         runner.bind(&binding)?;
         runner.policy = policy;
@@ -114,6 +132,29 @@ pub fn offer(host: &Py<PyAny>, test: &Test) -> Result<Offer> {
     Ok(probe?.offer)
 }
 
+/// The nominal scenario, or a random one where the constraints rule that out.
+fn nominal_trial(space: &Space) -> Result<Trial> {
+    let scenario = match space.nominal() {
+        nominal if space.allows(&nominal).unwrap_or(false) => nominal,
+        _ => space.sample(&mut Rng::new(0, Stream::Checks, 0))?,
+    };
+    Ok(Trial::new(scenario, 0, Purpose::Check))
+}
+
+/// Plays the nominal episode with this binding, and says how it ends, as in "fails with a return of 3".
+fn play_nominal(runner: &mut PythonRunner, binding: &[u8]) -> Result<String> {
+    runner.bind(binding)?;
+    let trial = nominal_trial(&runner.space)?;
+    let rollout = runner.run(&[trial])?.remove(0);
+    let ending = match rollout.verdict {
+        Verdict::Error => return Ok("ends in an error".into()),
+        Verdict::Fail => "fails",
+        Verdict::Pass => "passes",
+        Verdict::Unjudged => "ends",
+    };
+    Ok(format!("{ending} with a return of {:.2}", rollout.total_reward))
+}
+
 /// The argument of `Host.connect` in Python.
 fn request(test: &Test) -> Result<Value> {
     let space = test.space;
@@ -125,17 +166,12 @@ fn request(test: &Test) -> Result<Value> {
         delivered().filter(|field| field.curve.is_some()).map(|field| &field.name).collect();
     let disturb: Request =
         serde_json::from_value(test.settings["disturb"].clone()).unwrap_or_default();
-    // Workers make their first environment with this scenario, so it has to be a valid one.
-    let sample = match space.nominal() {
-        nominal if space.allows(&nominal).unwrap_or(false) => nominal,
-        _ => space.sample(&mut Rng::new(0, Stream::Checks, 0))?,
-    };
     Ok(json!({
         "settings": test.settings,
         "routes": routes,
         "curves": curves,
         "own_disturbances": disturb.own_code(),
-        "sample": trial_for_python(space, &Trial::new(sample, 0, Purpose::Check), true),
+        "sample": trial_for_python(space, &nominal_trial(space)?, true),
         "native": test.native,
         "user_judges": test.judge.has_condition(),
         "agent_form": match test.agent {

@@ -3,13 +3,16 @@
 use crate::data::Data;
 use crate::errors::{InputError, raise};
 use crate::reply::Reply;
-use falter_agent::{Memory, Workspace};
-use falter_core::{Judge, Purpose, Recorder, Rng, Rollout, Scenario, Space, Stream, Trial};
+use falter_agent::{Loaded, Memory, Options, Workspace};
+use falter_core::{
+    Interface, Judge, Purpose, Recorder, Rng, Rollout, Scenario, Space, Stream, Trial, refuse,
+};
 use falter_coverage::{Meter, Trail, action_class, pack, unpack};
 use falter_sim::{Environment, Lane, registry};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde_json::json;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 fn require_length(what: &str, given: usize, needed: usize) -> PyResult<()> {
@@ -48,6 +51,23 @@ impl Policy {
             (meter, trail)
         });
         Ok(Self { memory: [policy.begin(0)], policy, workspace: Workspace::default(), coverage })
+    }
+
+    /// The policy in an agent's files, for an environment with this interface.
+    #[staticmethod]
+    fn of_files(
+        agent: PathBuf,
+        statistics: Option<PathBuf>,
+        interface: Data<Interface>,
+    ) -> PyResult<Self> {
+        let bound = || {
+            let options = Options { vecnormalize: statistics, ..Options::default() };
+            let (Loaded::Native(agent), _) = falter_agent::load(&agent, &options)? else {
+                refuse!("this agent does not run natively");
+            };
+            binding(&agent.bind(&interface.0, &options, &mut Vec::new())?, &[])
+        };
+        Self::new(&bound().map_err(raise)?)
     }
 
     fn begin(&mut self, seed: u64) {
@@ -211,7 +231,7 @@ impl Rules {
 }
 
 /// Ends this process and its children once `parent` is gone. The thread that watches needs no
-/// GIL, so it works while the environment hangs in native code.
+/// GIL, so it works while the environment hangs in native code. On Windows a job object does this.
 #[pyfunction]
 #[cfg_attr(not(unix), allow(unused_variables))]
 pub fn exit_with_parent(parent: u32) {

@@ -25,6 +25,9 @@ pub struct Reply {
     /// What that function gave, which wins over the names of broken rules.
     #[pyo3(default)]
     pub own_kind: Option<String>,
+    /// Why the episode cannot count as a pass. A failure stands.
+    #[pyo3(default)]
+    pub error_unless_failed: Option<String>,
     #[pyo3(default)]
     start: Vec<f32>,
     #[pyo3(default)]
@@ -118,6 +121,7 @@ impl From<Rollout> for Reply {
             kind_error: None,
             own_kind: None,
             signals: None,
+            error_unless_failed: None,
             mismatch: false,
             coverage: rollout.coverage,
             notes: Data(rollout.notes),

@@ -10,6 +10,7 @@ use falter_core::{
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub struct PythonRunner {
@@ -24,6 +25,7 @@ pub struct PythonRunner {
     pub robot: Option<Value>,
     /// The test's disturbances, signals and rules, packed. Empty where it has none.
     pub plan: Vec<u8>,
+    pub digests: BTreeMap<String, String>,
 }
 
 /// A `falter._episodes.setup.Trial`.
@@ -77,9 +79,11 @@ impl PythonRunner {
     fn judged(&self, trial: &Trial, mut reply: Reply) -> Rollout {
         let kind_error = reply.kind_error.take();
         let own_kind = reply.own_kind.take();
+        let error_unless_failed = reply.error_unless_failed.take();
         let mut rollout = Rollout::from(reply);
         self.judge.judge(&self.space, trial, &mut rollout);
-        if let Some(message) = kind_error.filter(|_| rollout.failed()) {
+        let error = if rollout.failed() { kind_error } else { error_unless_failed };
+        if let Some(message) = error {
             return Rollout { steps: rollout.steps, ..Rollout::broken(message) };
         }
         if RuleResults::of(&rollout.notes).is_some_and(|rules| rules.broken.is_some()) {
@@ -126,6 +130,10 @@ impl Runner for PythonRunner {
 
     fn judge(&self) -> Option<&Judge> {
         Some(&self.judge)
+    }
+
+    fn digests(&self) -> BTreeMap<String, String> {
+        self.digests.clone()
     }
 
     fn layers(&self) -> Result<Vec<usize>> {

@@ -1,48 +1,81 @@
 """Stable-Baselines3 models that are handed over in memory."""
 
+import copy
 import io
+import sys
 import zipfile
 from pathlib import Path
 from typing import Any
 
-from falter import _native
+import cloudpickle
+
+from falter._agents.vector_wrappers import Normalise, Preprocessing
+from falter.errors import InputError
 
 _LIBRARIES = ("stable_baselines3.", "sb3_contrib.")
 
 
-class SavedModel:
-    """A model without its environments and buffers, which could not be sent to a worker."""
+class DetachedModel:
+    """A model that runs in Python, with what its vector wrappers do to observations.
 
-    def __init__(self, model: Any, saved: bytes, normaliser: Any) -> None:
+    It leaves out the model's environments and buffers, which could not be sent to a worker.
+    """
+
+    def __init__(self, model: Any, steps: list[Preprocessing]) -> None:
         self.__name__ = type(model).__name__
-        self._algorithm = type(model)
-        self._saved = saved
-        self.normaliser = normaliser
+        self.steps = steps
+        self.is_stock = _is_from_library(type(model)) and "predict" not in vars(model)
+        torch = sys.modules["torch"]
+        bare = copy.copy(model)
+        for name in {*model._excluded_save_params(), "_logger"} - {"_vec_normalize_env"}:
+            if name in vars(bare) and not isinstance(vars(bare)[name], torch.nn.Module):
+                vars(bare)[name] = None
+        bare.device = torch.device("cpu")
+        saved = io.BytesIO()
+        try:
+            torch.save(bare, saved, pickle_module=cloudpickle)
+        except Exception as cause:
+            raise InputError(
+                f"the {self.__name__} cannot be copied ({cause}). "
+                "Name what it does not need to act in its _excluded_save_params()"
+            ) from None
+        self._saved = saved.getvalue()
 
     def load(self) -> Any:
-        return self._algorithm.load(io.BytesIO(self._saved), device="cpu")
+        import torch
+
+        # These bytes come from the user's own object, and never from a file.
+        return torch.load(io.BytesIO(self._saved), map_location="cpu", weights_only=False)
 
 
-def replace_model(settings: dict[str, Any], scratch: Path, name: str, statistics: str) -> None:
-    """Replaces a model by its zip where falter can run that natively, or else by a copy.
+def is_model(agent: Any) -> bool:
+    algorithms = sys.modules.get("stable_baselines3.common.base_class")
+    return algorithms is not None and isinstance(agent, algorithms.BaseAlgorithm)
 
-    `name` is its setting, and `statistics` that of its observation statistics.
-    """
-    model: Any = settings.get(name)
-    is_stock = type(model).__module__.startswith(_LIBRARIES)
-    if not (is_stock and hasattr(model, "get_vec_normalize_env")) or "predict" in vars(model):
-        return
-    scratch.mkdir(exist_ok=True)
-    path = scratch / f"{type(model).__name__}.zip"
+
+def save_files(
+    model: Any, steps: list[Preprocessing], folder: Path
+) -> tuple[Path, Path | None] | None:
+    """Writes the model's zip and its statistics, unless files could not say how it acts."""
+    has_own_predict = "predict" in vars(model) or not _is_from_library(type(model).predict)
+    normalisers = [step.wrapper for step in steps if isinstance(step, Normalise)]
+    is_only_normalised = len(steps) == len(normalisers) <= 1
+    if has_own_predict or not is_only_normalised:
+        return None
+    if not all(_is_from_library(type(normaliser)) for normaliser in normalisers):
+        return None
+    folder.mkdir(exist_ok=True)
+    path = folder / f"{type(model).__name__}.zip"
     _save_repeatably(model, path)
-    normaliser = None if settings.get("no_normalize") else model.get_vec_normalize_env()
-    if not _native.runs_natively(path, bool(settings.get("stochastic"))):
-        settings[name] = SavedModel(model, path.read_bytes(), normaliser)
-        return
-    settings[name] = path
-    if normaliser is not None and statistics not in settings:
-        settings[statistics] = scratch / "statistics.pkl"
-        normaliser.save(settings[statistics])
+    if not normalisers:
+        return path, None
+    statistics = folder / "statistics.pkl"
+    normalisers[0].save(statistics)
+    return path, statistics
+
+
+def _is_from_library(definition: Any) -> bool:
+    return bool(definition.__module__.startswith(_LIBRARIES))
 
 
 def _save_repeatably(model: Any, path: Path) -> None:

@@ -3,13 +3,13 @@
 import contextlib
 import json
 import os
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from falter._agents import sb3
 from falter._bridge.host import Host
 from falter._support.conversion import name_of, plain_entries, to_plain
 from falter.disturbances import Disturbance
@@ -46,16 +46,17 @@ def prepared(arguments: Mapping[str, Any]) -> Iterator[Call]:
         scratch = Path(folder)
         settings = {name: value for name, value in arguments.items() if value is not None}
         config = settings.pop("config", None)
-        sb3.replace_model(settings, scratch, "agent", "vecnormalize")
-        sb3.replace_model(settings, scratch / "against", "against", "against_vecnormalize")
+        _replace_models(settings, scratch)
         _write_rows(settings, scratch)
         _write_observations(settings, scratch)
         host = Host(
             _take_objects(settings),
             _take_constraints(settings),
             _take_methods(settings),
-            settings.get("against"),
+            {name: settings.get(name) for name in ("agent", "against")},
+            scratch,
         )
+        host.starts_from_stored_test = "source" in settings
         yield Call(to_plain(settings, "the arguments"), Path(config) if config else None, host)
 
 
@@ -65,6 +66,18 @@ def objects_of_test(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {
         name: part for name, part in given.items() if not isinstance(part, str | os.PathLike | None)
     }
+
+
+def _replace_models(settings: dict[str, Any], scratch: Path) -> None:
+    """Turns each Stable-Baselines3 model into files, or into a copy that workers can take."""
+    if "stable_baselines3" not in sys.modules:
+        return
+    from falter._bridge.models import replace_model
+
+    if "agent" in settings:
+        replace_model(settings, "agent", "vecnormalize", scratch)
+    if "against" in settings:
+        replace_model(settings, "against", "against_vecnormalize", scratch / "against")
 
 
 def _write_rows(settings: dict[str, Any], scratch: Path) -> None:

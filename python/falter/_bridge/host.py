@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from falter._episodes.job import episode_job
+from falter._episodes.pool import EpisodePool
 from falter._episodes.setup import Setup
 from falter._support.conversion import to_plain
 from falter._support.importing import import_extra, resolve
@@ -14,16 +14,19 @@ from falter._support.tracebacks import as_broken_error, describe_error
 from falter._trainers.pool import TrainerPool
 from falter._video.pool import FilmPool
 from falter._video.reel import Reel
-from falter._workers.pool import WorkerPool
-from falter.errors import BrokenError
+from falter.errors import BrokenError, InputError
+
+# The settings that say how an agent is run. One in Python may have no use for them.
+_AGENT_SETTINGS = ("stochastic", "no_normalize", "wrapped", "observation_keys", "rescale_actions")
 
 
 class Host:
     """Holds what the user passed as Python objects, for which Rust has only labels.
 
     `objects` are the parts of the test, by their setting's name. `constraints` are the functions
-    among the constraints, and `methods` the strategies and classifiers, by label. `other_agent` is
-    the label of a comparison's second agent.
+    among the constraints, and `methods` the strategies and classifiers, by label. `agent_names`
+    says what Rust calls `agent` and `against`. Rust keeps with the run any agent file that lies in
+    `scratch`, since that folder lasts only as long as the call.
     """
 
     def __init__(
@@ -31,9 +34,12 @@ class Host:
         objects: dict[str, Any] | None = None,
         constraints: Sequence[Callable[[dict[str, Any]], bool]] = (),
         methods: dict[str, Any] | None = None,
-        other_agent: object = None,
+        agent_names: dict[str, Any] | None = None,
+        scratch: Path | None = None,
     ) -> None:
-        self._other_agent = other_agent
+        self.scratch = scratch
+        self.starts_from_stored_test = False
+        self._agent_names = agent_names or {}
         self._objects = objects or {}
         self._methods = methods or {}
         self._reels: dict[int, Reel] = {}
@@ -54,43 +60,48 @@ class Host:
                 f"a constraint raised on {scenario}:\n{describe_error(error)}"
             ) from None
 
-    def connect(self, request: dict[str, Any]) -> WorkerPool:
+    def connect(self, request: dict[str, Any]) -> EpisodePool | FilmPool:
         """Starts the workers that play a test's episodes."""
         settings = request["settings"]
+        setup = self._setup(request)
         if settings.get("is_filmed"):
-            setup = self._setup(request)
             return FilmPool(setup, settings["workers"], settings["episode_timeout"], self._reels)
-        job = episode_job(self._setup(request))
-        return WorkerPool(job, settings["workers"], settings["ray"], settings["episode_timeout"])
+        return EpisodePool(setup, settings["workers"], settings["ray"], settings["episode_timeout"])
 
     def _setup(self, request: dict[str, Any]) -> Setup:
         settings = request["settings"]
         objects = self._objects
-        role = "against" if settings["agent"] == self._other_agent else "agent"
         agent: Any = (
-            None if request["agent_form"] == "none" else objects.get(role, settings["agent"])
+            None if request["agent_form"] == "none" else self._agent_called(settings["agent"])
         )
+        as_released = settings["edition"] == 1
+        # An object that is given to a stored test is run as it should be. Only resuming is not.
+        is_new_agent = self.starts_from_stored_test and not isinstance(agent, str)
         if request["agent_form"] == "graph":
             agent = (os.path.abspath(agent), Path(agent).read_bytes())
         return Setup(
-            env=objects.get("env", request["native"] or settings["env"]),
+            env=objects.get("env", request["native"] or _from_script(settings["env"])),
             is_native=request["native"] is not None,
-            constructor=objects.get("constructor", settings["constructor"]),
+            constructor=objects.get("constructor", settings["constructor"] or {}),
             robot=settings["robot"],
             term_functions=objects.get("robot", {}),
             routes=request["routes"],
             curves=request["curves"],
             own_disturbances=request["own_disturbances"] | objects.get("disturb", {}),
-            apply=objects.get("apply", settings["apply"]),
+            apply=objects.get("apply", _from_script(settings["apply"])),
             max_steps=settings["max_steps"],
             sample=request["sample"],
             agent=agent,
             agent_form=request["agent_form"],
             stochastic=bool(settings["stochastic"]),
             user_judges=request["user_judges"] or "failure" in objects,
+            failure_rule=settings.get("failure") or {},
             failure=objects.get("failure"),
             margin=objects.get("margin"),
             kind=objects.get("kind"),
+            as_released=as_released,
+            agent_as_released=as_released and not is_new_agent,
+            agent_settings=[name for name in _AGENT_SETTINGS if settings.get(name)],
         )
 
     def open_robot(self, scene: str, table: dict[str, Any], agent: dict[str, Any] | None) -> Any:
@@ -100,6 +111,15 @@ class Host:
         if agent is not None:
             agent["agent"] = self._objects.get("agent", agent["agent"])
         return open_bench(scene, table, self._objects.get("robot", {}), agent)
+
+    def _agent_called(self, name: str) -> Any:
+        """The object that has this label. Any other name stands for itself, wherever it is from."""
+        if not name.startswith("object:"):
+            return name
+        for role, label in self._agent_names.items():
+            if label == name:
+                return self._objects[role]
+        raise InputError(f"the agent was a Python object ({name}), so pass it again")
 
     def trainers(self, settings: dict[str, Any]) -> TrainerPool:
         """Starts the workers that hold a trainer."""
@@ -151,3 +171,8 @@ class Host:
     def _method(self, name: str, what: str) -> Any:
         with as_broken_error(f"the {what} broke"):
             return self._methods[name] if name in self._methods else resolve(name)
+
+
+def _from_script(name: Any) -> Any:
+    """What `py:__main__:NAME` names, since a worker has another `__main__`. Others are left."""
+    return resolve(name) if isinstance(name, str) and name.startswith("py:__main__:") else name

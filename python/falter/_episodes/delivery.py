@@ -36,15 +36,26 @@ def wrapper_layers(env: Any) -> list[Any]:
     return layers
 
 
+def _locate(layers: list[Any], name: str) -> tuple[Any, str]:
+    """The object that holds the last part of a dotted name, and that part."""
+    *path, last = name.split(".")
+    first = path[0] if path else last
+    owner = next((layer for layer in reversed(layers) if hasattr(layer, first)), layers[-1])
+    for step in path:
+        owner = owner[step] if isinstance(owner, Mapping) else getattr(owner, step)
+    return owner, last
+
+
+def get_attribute(env: Any, name: str) -> Any:
+    owner, last = _locate(wrapper_layers(env), name)
+    return owner[last] if isinstance(owner, Mapping) else getattr(owner, last)
+
+
 def set_attributes(env: Any, values: Mapping[str, Any]) -> None:
     """Sets each on the innermost layer that has it, since a wrapper would only hide it."""
     layers = wrapper_layers(env)
     for name, value in values.items():
-        *path, last = name.split(".")
-        first = path[0] if path else last
-        owner = next((layer for layer in reversed(layers) if hasattr(layer, first)), layers[-1])
-        for step in path:
-            owner = owner[step] if isinstance(owner, Mapping) else getattr(owner, step)
+        owner, last = _locate(layers, name)
         if isinstance(owner, MutableMapping):
             owner[last] = value
         elif isinstance(old := getattr(owner, last, None), np.ndarray):

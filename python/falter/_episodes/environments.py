@@ -4,6 +4,7 @@ import contextlib
 import copy
 import importlib.metadata
 import inspect
+import pickle
 import sys
 import warnings
 from typing import Any, Protocol
@@ -12,7 +13,9 @@ import gymnasium
 import numpy as np
 
 from falter._episodes import delivery
+from falter._episodes.borrowing import SavedSettings
 from falter._episodes.setup import Setup, Trial
+from falter._support.copying import is_pickled_as_arguments, pickled
 from falter._support.importing import import_module, resolve
 from falter._support.signatures import ANY_KEYWORD, parameter_names
 from falter.errors import InputError
@@ -44,9 +47,15 @@ class PythonEnvironment:
         self._apply = resolve(setup.apply) if isinstance(setup.apply, str) else setup.apply
         if "function" in self._routes.values() and self._apply is None:
             raise InputError('a field has via = "function", but no `apply` function is given')
-        self._is_borrowed = _is_instance(setup.env) and not may_copy
-        self.env = _make(setup.env, delivery.nested(arguments, setup.constructor), may_copy)
-        if not _is_instance(self.env):
+        # The user's own instance is never closed, and gets its settings back afterwards.
+        is_borrowed = is_instance(setup.env) and not may_copy
+        self._borrowed = SavedSettings(setup.env, setup.routes) if is_borrowed else None
+        self.env = _make(setup.env, delivery.nested(arguments, setup.constructor))
+        # Where a run from the release keeps a meaning that has since been corrected.
+        self.old_meanings: list[str] = []
+        if self.env is setup.env and may_copy:
+            self.env = self._copy(setup)
+        if not is_instance(self.env):
             raise InputError(f"the factory gave a {type(self.env).__name__}, not an environment")
         if hasattr(self.env, "num_envs"):
             raise InputError(
@@ -63,11 +72,32 @@ class PythonEnvironment:
             # The wrappers that `make` adds cannot drive the old API.
             self.max_steps = self.max_steps or getattr(self.env.spec, "max_episode_steps", None)
             self.env = core
+        self._lift_time_limits(setup)
         self._reset_takes = parameter_names(self.env.reset)
         if ANY_KEYWORD in self._reset_takes:
             self._reset_takes = parameter_names(core.reset)
         if ANY_KEYWORD in self._reset_takes:
             self._reset_takes = {"seed", "options"}
+
+    def _copy(self, setup: Setup) -> Any:
+        if not is_pickled_as_arguments(getattr(setup.env, "unwrapped", setup.env)):
+            return copy.deepcopy(setup.env)
+        if setup.as_released:
+            self.old_meanings.append("workers lose what was set after the environment was made")
+        return pickle.loads(pickled(setup.env, not setup.as_released).content)
+
+    def _lift_time_limits(self, setup: Setup) -> None:
+        """`max_steps` replaces the limit that the environment was registered or wrapped with."""
+        if setup.max_steps is None:
+            return
+        for layer in delivery.wrapper_layers(self.env):
+            limit = getattr(layer, "__dict__", {}).get("_max_episode_steps")
+            if limit is None or limit >= setup.max_steps:
+                continue
+            if setup.as_released:
+                self.old_meanings.append(f"episodes end at {limit} steps, whatever max_steps says")
+            else:
+                layer._max_episode_steps = setup.max_steps
 
     def reset(self, trial: Trial) -> tuple[Any, dict[str, Any]]:
         env = self.env
@@ -112,10 +142,12 @@ class PythonEnvironment:
         return ", ".join(parts)
 
     def close(self) -> None:
+        if self._borrowed is not None:
+            self._borrowed.restore()
+            return
         # An environment that has broken may not close either, and that changes no result.
         with contextlib.suppress(Exception):
-            if not self._is_borrowed:
-                self.env.close()
+            self.env.close()
 
 
 def stated_version(env: Any) -> str | None:
@@ -127,17 +159,17 @@ def stated_version(env: Any) -> str | None:
     return str(stated) if isinstance(stated, str | int | float) else None
 
 
-def _is_instance(env: Any) -> bool:
+def is_instance(env: Any) -> bool:
     return not isinstance(env, type) and hasattr(env, "reset") and hasattr(env, "step")
 
 
-def _make(env: Any, arguments: dict[str, Any], may_copy: bool) -> Any:
-    if _is_instance(env):
+def _make(env: Any, arguments: dict[str, Any]) -> Any:
+    if is_instance(env):
         if arguments:
             raise InputError(
                 "constructor arguments need a function that makes the environment, not an instance"
             )
-        return copy.deepcopy(env) if may_copy else env
+        return env
     if isinstance(env, str) and env.startswith("gym:"):
         return _make_registered(env, arguments)
     factory = resolve(env) if isinstance(env, str) else env

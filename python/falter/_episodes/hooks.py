@@ -1,6 +1,5 @@
 """Things that act or watch at each step of an episode."""
 
-import copy
 import hashlib
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +8,11 @@ import numpy as np
 
 from falter import _native
 from falter._support import spaces
+from falter._support.snapshots import snapshot, snapshot_of_observation
 from falter.episode import Episode
+
+# How many steps of a set-up check are kept, to tell where two episodes part.
+_COMPARED_STEPS = 2000
 
 
 class StepHook:
@@ -54,12 +57,17 @@ class DigestHook(StepHook):
 
     def __init__(self) -> None:
         self._hash = hashlib.blake2b(digest_size=8)
+        # The first few numbers of each observation, after the reward where there is one.
+        self.first_steps: list[list[float]] = []
 
     def begin(self, observation: Any, info: dict[str, Any]) -> None:
         self._add(observation)
+        self.first_steps.append(spaces.signals(observation))
 
     def watch(self, observation: Any, action: Any, reward: float, info: dict[str, Any]) -> None:
         self._add((observation, reward))
+        if len(self.first_steps) < _COMPARED_STEPS:
+            self.first_steps.append([reward, *spaces.signals(observation)])
 
     def digest(self) -> int:
         return int.from_bytes(self._hash.digest(), "little")
@@ -79,9 +87,15 @@ class KeepStepsHook(StepHook):
 
     def __init__(self, episode: Episode) -> None:
         self._episode = episode
+        self._action = None
 
     def begin(self, observation: Any, info: dict[str, Any]) -> None:
-        self._episode.observations.append(copy.deepcopy(observation))
+        self._episode.observations.append(snapshot_of_observation(observation))
+
+    def change_action(self, action: Any) -> Any:
+        # An environment may clip or scale the action in place, so it is copied before the step.
+        self._action = snapshot(action)
+        return action
 
     def watch(self, observation: Any, action: Any, reward: float, info: dict[str, Any]) -> None:
-        self._episode.add(observation, action, reward, info)
+        self._episode.add(observation, self._action, reward, info)

@@ -7,7 +7,8 @@ from falter._workers.protocol import Handler, Job
 
 
 def episode_job(setup: Setup) -> Job:
-    return Job(partial(_start, setup), setup.sample, "it took over {:g} s (--episode-timeout)")
+    timeout_message = "it took over {:g} s (--episode-timeout)"
+    return Job(partial(_start, setup), setup.sample, timeout_message, not setup.as_released)
 
 
 def _start(setup: Setup, owns_objects: bool) -> Handler:

@@ -9,9 +9,17 @@ from falter._agents.native import NativeAgent
 from falter._agents.onnx import OnnxRuntimeAgent
 from falter._agents.python import PythonAgent
 from falter._episodes import delivery
+from falter._episodes.digests import recording_reads
 from falter._episodes.disturbing import DisturbedEpisode, Disturber
-from falter._episodes.environments import Environment, PythonEnvironment, stated_version
+from falter._episodes.editions import old_meaning
+from falter._episodes.environments import (
+    Environment,
+    PythonEnvironment,
+    stated_version,
+)
 from falter._episodes.hooks import DigestHook, KeepStepsHook, StepHook, TraceHook
+from falter._episodes.identity import digests_of
+from falter._episodes.info import InfoReader
 from falter._episodes.judging import apply_functions, describe_ending
 from falter._episodes.loop import play_to_end
 from falter._episodes.native import NativeEnvironment
@@ -39,12 +47,21 @@ class Player:
         self._owns_objects = owns_objects
         self._environment: Environment | None = None
         self._agent: Agent
+        self._info_reader = InfoReader(setup.failure_rule, setup.user_judges, setup.as_released)
+        # The files that were read to make each part.
+        self._files: dict[str, set[str]] = {"env": set(), "agent": set()}
         try:
-            with as_broken_error("the environment could not be made"):
+            with (
+                as_broken_error("the environment could not be made"),
+                recording_reads(self._files["env"]),
+            ):
                 env = self._environment_for(setup.sample).env
                 self._observation_space = getattr(env, "observation_space", None)
                 self._action_space = getattr(env, "action_space", None)
-            with as_broken_error("the agent could not be made"):
+            with (
+                as_broken_error("the agent could not be made"),
+                recording_reads(self._files["agent"]),
+            ):
                 self._make_agent()
             with as_broken_error("a disturbance could not be made"):
                 self._disturber = Disturber(setup)
@@ -58,7 +75,7 @@ class Player:
         if setup.agent_form == "graph":
             self._agent = OnnxRuntimeAgent(*setup.agent)
         elif setup.agent_form == "python":
-            self._agent = PythonAgent(setup.agent, setup.stochastic)
+            self._agent = PythonAgent(setup.agent, setup.stochastic, setup.agent_as_released)
             self._agent.check(self._observation_space)
 
     def bind(self, binding: bytes) -> None:
@@ -76,6 +93,11 @@ class Player:
         return reply
 
     def close(self) -> None:
+        self._close_environment()
+        if agent := self._python_agent():
+            agent.close()
+
+    def _close_environment(self) -> None:
         environment = self._environment
         self._environment = None
         if environment is not None:
@@ -96,7 +118,25 @@ class Player:
         if self._setup.agent_form == "none":
             with as_broken_error("the environment could not list its disturbances"):
                 facts["offer"] = to_plain(offer_of(environment), "the environment's disturbances")
+        facts["digests"] = digests_of(self._setup, environment, self._python_agent(), self._files)
+        facts["warnings"] = self._warnings(environment)
         return facts
+
+    def _warnings(self, environment: Environment) -> list[dict[str, str]]:
+        warnings = [old_meaning(what) for what in getattr(environment, "old_meanings", ())]
+        if agent := self._python_agent():
+            warnings += map(old_meaning, agent.old_meanings)
+            for name in self._setup.agent_settings:
+                if not agent.uses(name):
+                    message = f"`{name}` does nothing for this agent, which is in Python"
+                    if name == "stochastic":
+                        message += " and has no `deterministic` parameter"
+                    warnings.append({"code": "setting-unused", "message": message})
+        return warnings
+
+    def _python_agent(self) -> PythonAgent | None:
+        agent = getattr(self, "_agent", None)
+        return agent if isinstance(agent, PythonAgent) else None
 
     def _environment_for(self, trial: Trial) -> Environment:
         setup = self._setup
@@ -109,7 +149,7 @@ class Player:
             or self._environment.arguments != arguments
             or (trial["fresh"] and self._owns_objects)
         ):
-            self.close()
+            self._close_environment()
             seed_globals(0)
             if setup.is_native:
                 dtype = np.float64 if setup.agent_form == "native" else np.float32
@@ -131,7 +171,7 @@ class Player:
         except (Exception, SystemExit) as error:
             # An environment that has raised may be in any state, so the next episode gets another.
             if self._owns_objects:
-                self.close()
+                self._close_environment()
             return {"error": describe_error(error), "steps": episode.steps}
 
     def _hooks_for(self, trial: Trial, episode: Episode) -> list[StepHook]:
@@ -169,25 +209,32 @@ class Player:
         # A native environment and a robot keep their own traces.
         tracer = TraceHook(start) if isinstance(environment, PythonEnvironment) else None
         digester = DigestHook() if method == "check" else None
-        hooks = [*self._hooks_for(trial, episode), *filter(None, (tracer, digester))]
+        hooks: list[StepHook] = [*filter(None, (tracer, digester))]
         if disturbed is not None:
             hooks += disturbed.hooks()
+        # These come last, so that a kept action is the one that the environment got.
+        hooks += self._hooks_for(trial, episode)
         observation, info = play_to_end(environment, self._agent, hooks, episode, observation, info)
 
         if isinstance(environment, NativeEnvironment):
             reply = environment.simulation.rollout(self._setup.user_judges)
             episode.outcome = reply["outcome"]
         elif isinstance(environment, RobotEnvironment):
-            reply = describe_ending(episode, observation, info) | environment.ending()
+            reply = describe_ending(episode, observation, info, self._info_reader)
+            reply |= environment.ending()
             episode.outcome = reply["outcome"]
         else:
-            reply = describe_ending(episode, observation, info)
+            reply = describe_ending(episode, observation, info, self._info_reader)
             # Where the scenario is only a seed, the search learns from the first observation.
             if not self._setup.routes:
                 reply["start"] = start
         if tracer is not None:
             reply["trajectory"] = tracer.trace.finish()
-        reply["digest"] = digester.digest() if digester else 0
+        if digester is not None:
+            reply["digest"] = digester.digest()
+            reply["first_steps"] = digester.first_steps
+        else:
+            reply["digest"] = 0
         reply["notes"] = {name: value for hook in hooks for name, value in hook.notes().items()}
         if disturbed is not None:
             reply["notes"] |= disturbed.playthrough.notes()

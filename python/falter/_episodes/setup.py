@@ -38,8 +38,15 @@ class Setup:
     # With "none", the workers only say what the environment has to disturb and to watch.
     agent_form: Literal["native", "graph", "python", "none"]
     stochastic: bool
+    agent_settings: list[str]  # the names of those that the user has switched on
 
     user_judges: bool  # whether the user's rule replaces a native environment's own
+    failure_rule: dict[str, Any]  # the `[failure]` table, which Rust applies
     failure: Callable[[Episode], bool] | None
     margin: Callable[[Episode], float] | None
     kind: Callable[[Episode], Any] | None
+
+    # Whether the run or the suite is from release 0.1.0, so that no correction may change its
+    # episodes. That holds for the agent only while such a run is being resumed.
+    as_released: bool
+    agent_as_released: bool

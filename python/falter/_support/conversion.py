@@ -8,7 +8,7 @@ from typing import Any
 from falter.errors import InputError
 
 # An array with more numbers than this is left out of a table's plain entries.
-_MAX_ENTRY_SIZE = 256
+MAX_ENTRY_SIZE = 256
 
 
 def to_plain(value: Any, what: str) -> Any:
@@ -25,7 +25,7 @@ def plain_entries(table: Mapping[str, Any]) -> dict[str, Any]:
     entries = {}
     for key, value in table.items():
         try:
-            if getattr(value, "size", 1) <= _MAX_ENTRY_SIZE:
+            if getattr(value, "size", 1) <= MAX_ENTRY_SIZE:
                 entries[str(key)] = to_plain(value, "")
         except (InputError, TypeError):
             continue

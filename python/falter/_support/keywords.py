@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from falter._support.meanings import MEANINGS
+from falter._support.outcomes import warn_unless_it_holds
 from falter.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -36,7 +37,9 @@ def implemented_by(work: Callable[[dict[str, Any]], Any]) -> Callable[[Function]
                 raise TypeError(f"{declared.__qualname__}(): {cause}") from None
             bound.apply_defaults()
             arguments = {**bound.arguments, **keywords}
-            return work({name: value for name, value in arguments.items() if value is not None})
+            result = work({name: value for name, value in arguments.items() if value is not None})
+            warn_unless_it_holds(result)
+            return result
 
         return cast(Function, _documented(call))
 

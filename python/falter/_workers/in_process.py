@@ -51,9 +51,10 @@ def _within(limit: TimeLimit | None) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_REAL, left)
 
     previous = signal.signal(signal.SIGALRM, on_alarm)
-    signal.setitimer(signal.ITIMER_REAL, limit.seconds)
+    callers_alarm = signal.setitimer(signal.ITIMER_REAL, limit.seconds)
     try:
         yield
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
+        signal.setitimer(signal.ITIMER_REAL, *callers_alarm)

@@ -23,31 +23,36 @@ class WorkerPool:
         self.binding = b""
         self._probe_task = job.probe_task
         self._warnings: list[dict[str, str]] = []
-        self._workers: Sequence[Worker]
         seconds = timeout or DEFAULT_TIMEOUT
-        limit = TimeLimit(seconds, job.timeout_message.format(seconds))
+        self._limit = TimeLimit(seconds, job.timeout_message.format(seconds))
+        self._workers: Sequence[Worker]
+        if count == 0 and ray is None:
+            from falter._workers.in_process import InProcessWorker
+
+            self._workers = [InProcessWorker(job, self._limit if timeout else None)]
+        else:
+            self._workers = self._start_workers(pack(job), count, ray)
+        self._threads = ThreadPoolExecutor(len(self._workers), "falter")
+
+    def _start_workers(self, packed: bytes, count: int | None, ray: str | None) -> Sequence[Worker]:
         if ray is not None:
             from falter._workers.ray import start_ray_workers
 
-            self._workers = start_ray_workers(ray, count, pack(job), limit, self._warnings)
-        elif count == 0:
-            from falter._workers.in_process import InProcessWorker
-
-            self._workers = [InProcessWorker(job, limit if timeout else None)]
-        else:
-            packed = pack(job)
-            self._workers = [ProcessWorker(packed, limit) for _ in range(count or _core_count())]
-        self._threads = ThreadPoolExecutor(len(self._workers), "falter")
+            if remote := start_ray_workers(ray, count, packed, self._limit):
+                return remote
+            message = "no Ray cluster is running, so the workers are processes on this machine"
+            self._warnings.append({"code": "ray-is-local", "message": message})
+        return [ProcessWorker(packed, self._limit) for _ in range(count or _core_count())]
 
     def probe(self) -> Reply:
         """Waits for the first worker to start, and returns what it says of its job."""
         (facts,) = self._workers[0].call("probe", [self._probe_task], b"")
-        return {**facts, "workers": len(self._workers), "warnings": self._warnings}
+        warnings = [*self._warnings, *facts.get("warnings", [])]
+        return {**facts, "workers": len(self._workers), "warnings": warnings}
 
     def perform(self, method: Method, tasks: Sequence[Any]) -> list[Reply]:
         """One reply for each task, in the tasks' order."""
-        # The set-up checks compare episodes that follow each other on one environment.
-        if method == "check" or len(self._workers) == 1:
+        if len(self._workers) == 1:
             return self._workers[0].call(method, tasks, self.binding)
         shares = _shares(len(tasks), len(self._workers))
         replies: list[Reply] = [{}] * len(tasks)
@@ -68,7 +73,7 @@ class WorkerPool:
         return replies
 
     def close(self) -> None:
-        # The first worker is closed last, because it may end the Ray session of the others.
+        # The first worker may be in this process, and is then closed in the thread that made it.
         with ThreadPoolExecutor(len(self._workers)) as closers:
             list(closers.map(lambda worker: worker.close(), self._workers[1:]))
         self._workers[0].close()

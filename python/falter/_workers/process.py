@@ -91,6 +91,13 @@ class ProcessWorker:
                     raise BrokenError(f"a worker could not start:\n{lost}") from None
         raise BrokenError("the worker was stopped")
 
+    def restart(self) -> None:
+        """Lets the next task run in a new process."""
+        child = self._child
+        self._child = None
+        if child is not None:
+            child.stop(_CLOSE_TIMEOUT)
+
     def close(self) -> None:
         with self._lock:
             self._closed = True
@@ -118,6 +125,12 @@ class _Child:
             env=os.environ | dict.fromkeys(_THREAD_COUNTS, "1") | {"PYTHONHASHSEED": "0"},
             start_new_session=True,
         )
+        # Elsewhere the worker watches its parent itself.
+        self._job_object = None
+        if os.name == "nt":
+            from falter._workers.windows import JobObject
+
+            self._job_object = JobObject(self._process.pid)
         self._inbox: SimpleQueue[Any] = SimpleQueue()
         threading.Thread(
             target=self._listen, args=(packed, self._process.stdout), daemon=True
@@ -200,10 +213,14 @@ class _Child:
         with contextlib.suppress(OSError):
             if hasattr(os, "killpg"):
                 os.killpg(self._process.pid, signal.SIGKILL)
+        if self._job_object is not None:
+            self._job_object.close()
         self._process.kill()
         self._process.wait()
         with contextlib.suppress(OSError):
             if self._process.stdin is not None:
                 self._process.stdin.close()
         self._status_file.close()
-        Path(self._status_path).unlink(missing_ok=True)
+        # On Windows, a child of the worker that is still ending may have the file open.
+        with contextlib.suppress(OSError):
+            os.unlink(self._status_path)

@@ -30,6 +30,8 @@ class Job:
     probe_task: Any
     # What to say when a task runs out of time, with a place for the seconds.
     timeout_message: str
+    # Whether an environment that pickles only its constructor's arguments keeps its attributes.
+    carries_attributes: bool = True
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,16 @@
-"""Workers on a Ray cluster. Each actor hosts one worker process, so time limits hold there too."""
+"""Workers on a Ray cluster. Actors host ordinary worker processes, so time limits hold there too.
+
+falter joins a cluster and never starts one. The head node of any Ray asks the metadata addresses
+of three clouds who it is, and it does so before it looks at the switch for usage statistics
+(`UsageStatsHead.run` in Ray 2.61), even without a dashboard.
+"""
 
 import contextlib
 import logging
+import os
 import socket
+import threading
+import uuid
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,31 +24,89 @@ _RETRIES = 5
 
 
 class Actor:
-    def __init__(self, packed: bytes, limit: TimeLimit) -> None:
-        self._process = ProcessWorker(packed, limit, retries_crashes=True)
+    """Holds one CPU, and a worker process for each pool that uses it."""
+
+    def __init__(self) -> None:
+        self._workers: dict[str, ProcessWorker] = {}
+
+    def start(self, pool: str, packed: bytes, limit: TimeLimit) -> None:
+        if pool not in self._workers:
+            self._workers[pool] = ProcessWorker(packed, limit, retries_crashes=True)
 
     def call(
-        self, method: Method, tasks: Sequence[Any], binding: bytes
+        self,
+        pool: str,
+        packed: bytes,
+        limit: TimeLimit,
+        request: tuple[Method, Sequence[Any], bytes],
     ) -> list[Reply] | FalterError:
+        # An actor that Ray has restarted has forgotten its workers.
+        self.start(pool, packed, limit)
         try:
-            return self._process.call(method, tasks, binding)
+            return self._workers[pool].call(*request)
         except FalterError as error:
             return error
 
-    def close(self) -> None:
-        self._process.close()
+    def stop(self, pool: str) -> None:
+        if pool in self._workers:
+            self._workers.pop(pool).close()
+
+
+class _Cluster:
+    """This process's actors, which its pools share.
+
+    A comparison has a pool for each agent, and they take turns. With actors of their own, the
+    first pool would hold every CPU, and the second would wait for ever.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._actors: list[Any] = []
+        self._users = 0
+        self._ends_session = False
+
+    def acquire(self, address: str, count: int | None) -> list[Any]:
+        """One actor for each free CPU, or `count` if that is fewer. Release each of them."""
+        ray = import_extra("ray")
+        with self._lock:
+            if not self._actors:
+                self._ends_session = not ray.is_initialized()
+                if self._ends_session and not _join(ray, address):
+                    return []
+                # An actor with no CPU to run on would wait for ever.
+                free = max(1, int(ray.available_resources().get("CPU", 0)))
+                remote = ray.remote(num_cpus=1, max_restarts=-1, max_task_retries=_RETRIES)(Actor)
+                self._actors = [remote.remote() for _ in range(min(count or free, free))]
+            actors = self._actors[:count]
+            self._users += len(actors)
+            return actors
+
+    def release(self) -> None:
+        ray = import_extra("ray")
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                while self._actors:
+                    ray.kill(self._actors.pop())
+                if self._ends_session:
+                    ray.shutdown()
+
+
+_cluster = _Cluster()
 
 
 class RemoteWorker:
-    def __init__(self, ray: Any, actor: Any, ends_session: bool) -> None:
-        self._ray = ray
+    def __init__(self, actor: Any, pool: str, packed: Any, limit: TimeLimit) -> None:
+        self._ray = import_extra("ray")
         self._actor = actor
-        self._ends_session = ends_session
+        self._pool = pool
+        self._job = (pool, packed, limit)
+        actor.start.remote(*self._job)
 
     def call(self, method: Method, tasks: Sequence[Any], binding: bytes) -> list[Reply]:
         try:
             replies: list[Reply] | FalterError = self._ray.get(
-                self._actor.call.remote(method, tasks, binding)
+                self._actor.call.remote(*self._job, (method, tasks, binding))
             )
         except self._ray.exceptions.RayError as cause:
             raise BrokenError(
@@ -52,45 +118,37 @@ class RemoteWorker:
 
     def close(self) -> None:
         with contextlib.suppress(self._ray.exceptions.RayError):
-            self._ray.get(self._actor.close.remote(), timeout=5)
-        self._ray.kill(self._actor)
-        if self._ends_session:
-            self._ray.shutdown()
+            self._ray.get(self._actor.stop.remote(self._pool), timeout=5)
+        _cluster.release()
 
 
 def start_ray_workers(
-    address: str,
-    count: int | None,
-    packed: bytes,
-    limit: TimeLimit,
-    warnings: list[dict[str, str]],
+    address: str, count: int | None, packed: bytes, limit: TimeLimit
 ) -> list[RemoteWorker]:
-    """One worker for each free CPU, or `count` if that is fewer. Close the first one last."""
-    ray = import_extra("ray")
-    is_ours = not ray.is_initialized()
-    if is_ours:
-        _connect(ray, address, warnings)
-    # An actor with no CPU to run on would wait for ever.
-    free = max(1, int(ray.available_resources().get("CPU", 0)))
-    actors = ray.remote(num_cpus=1, max_restarts=-1, max_task_retries=_RETRIES)(Actor)
-    return [
-        RemoteWorker(ray, actors.remote(packed, limit), ends_session=is_ours and index == 0)
-        for index in range(min(count or free, free))
-    ]
+    """The workers, or none if the address is `auto` or `local` and no cluster is running."""
+    actors = _cluster.acquire(address, count)
+    if not actors:
+        return []
+    pool = uuid.uuid4().hex
+    stored = import_extra("ray").put(packed)
+    return [RemoteWorker(actor, pool, stored, limit) for actor in actors]
 
 
-def _connect(ray: Any, address: str, warnings: list[dict[str, str]]) -> None:
-    options = {"logging_level": logging.ERROR, "include_dashboard": False}
+def _join(ray: Any, address: str) -> bool:
+    """Connects to a running cluster, and says whether there was one."""
+    # Ray reads this variable in place of `auto`, and starts a cluster if the address is `local`.
+    if address == "auto":
+        address = os.environ.get("RAY_ADDRESS") or address
+    if address == "local":
+        return False
     try:
-        if address not in ("auto", "local"):
+        if address != "auto":
             # Ray itself would try a dead address for minutes.
             host, _, port = address.removeprefix("ray://").rpartition(":")
             socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
-            del options["include_dashboard"]
-        ray.init(address=address, **options)
+        ray.init(address=address, logging_level=logging.ERROR)
     except (OSError, ValueError, OverflowError) as cause:
-        if address != "auto":
-            raise InputError(f"--ray: no cluster answers at `{address}` ({cause})") from None
-        message = "no Ray cluster was found, so one was started on this machine"
-        warnings.append({"code": "ray-is-local", "message": message})
-        ray.init(address="local", **options)
+        if address == "auto":
+            return False
+        raise InputError(f"--ray: no cluster answers at `{address}` ({cause})") from None
+    return True

@@ -5,14 +5,13 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from falter import _native
+from falter import _commands, _native
 from falter._support.keywords import implemented_by
 from falter.api import (
     Apply,
@@ -27,15 +26,16 @@ from falter.api import (
     Space,
 )
 from falter.errors import FalterError
-from falter.findings import Findings
+from falter.findings import Replay, ReplayedCase
+from falter.pytest_plugin._declared import Declaration, Mistake
 from falter.pytest_plugin._item import Part
-from falter.triage import replay
 
 
-@dataclass
-class SuiteTests:
-    suite: File
-    options: dict[str, Any]
+class SuiteTests(Declaration):
+    def __init__(self, suite: File, options: dict[str, Any]) -> None:
+        super().__init__()
+        self.suite = suite
+        self.options = options
 
 
 @implemented_by(lambda arguments: SuiteTests(arguments.pop("suite"), arguments))
@@ -84,25 +84,29 @@ class Cases(pytest.Collector):
 
     def __init__(self, *, tests: SuiteTests, folder: Path, **node: Any) -> None:
         super().__init__(**node)
+        tests.mark_collected()
         self._options = dict(tests.options)
         beside = folder / tests.suite
         self._suite = beside if beside.exists() else Path(tests.suite).absolute()
         if agent := self.config.getoption("--falter-agent"):
             self._options["agent"] = agent
 
-    def collect(self) -> Iterator["Case"]:
+    def collect(self) -> Iterator[pytest.Item]:
         try:
             names = _native.suite_cases(self._suite)
         except FalterError as error:
             raise self.CollectError(str(error)) from None
+        if not names:
+            message = f"{self._suite.name} holds no case, so it tests nothing"
+            yield Mistake.from_parent(self, name="no cases", message=message)
         for number, name in enumerate(names):
             printable = "".join(letter if letter.isprintable() else " " for letter in name)
             yield Case.from_parent(self, name=printable or f"case {number + 1}", number=number)
 
     @cached_property
-    def replayed(self) -> Findings | FalterError:
+    def replayed(self) -> Replay | FalterError:
         try:
-            findings = replay(self._suite, **self._options)
+            findings = _commands.replay({**self._options, "suite": self._suite})
         except FalterError as error:
             return error
         for warning in findings["warnings"]:
@@ -121,11 +125,18 @@ class Case(Part):
         replayed = self.parent.replayed
         if isinstance(replayed, FalterError):
             pytest.fail(str(replayed), pytrace=False)
-        case = replayed["cases"][self._number]
-        if case["status"] == "error" or (case["failed"] and not case["expected"]):
-            where = f"scenario {case['scenario']}, seed {case['seed']}"
-            pytest.fail(f"{case['message']}\n{where}", pytrace=False)
-        if case["failed"]:
-            pytest.xfail(case["message"])
-        if case["status"] == "flaky":
-            pytest.skip(case["message"])
+        case = replayed.cases[self._number]
+        if _is_bad(case):
+            where = f"scenario {case.scenario}, seed {case.seed}"
+            pytest.fail(f"{case.message}\n{where}", pytrace=False)
+        if not replayed.holds and not any(map(_is_bad, replayed.cases)):
+            pytest.fail(repr(replayed), pytrace=False)
+        if case.failed:
+            pytest.xfail(case.message)
+        if case.status == "flaky":
+            pytest.skip(case.message)
+
+
+def _is_bad(case: ReplayedCase) -> bool:
+    has_verdict = case.status in ("pass", "fail", "expected", "flaky")
+    return not has_verdict or (case.failed and not case.expected)

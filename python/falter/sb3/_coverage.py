@@ -12,7 +12,6 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.preprocessing import preprocess_obs
 from stable_baselines3.common.vec_env import (
     VecNormalize,
-    sync_envs_normalization,
     unwrap_vec_normalize,
 )
 
@@ -70,6 +69,8 @@ class CoverageCallback(BaseCallback):  # type: ignore[misc]
         )
         self.testing = copy.deepcopy(self.training)
         self._observations: list[Any] = []
+        # Which actions were allowed in each step that is not yet counted, where some are masked.
+        self._masks: list[Any] = []
         self._activations: list[list[Any]] = []
         self._uncounted = 0
 
@@ -81,9 +82,9 @@ class CoverageCallback(BaseCallback):  # type: ignore[misc]
     def _init_callback(self) -> None:
         if self._eval_env is not None:
             self._eval_env = self.model._wrap_env(self._eval_env, monitor_wrapper=False)
-            is_normalised = self.model.get_vec_normalize_env() is not None
-            if is_normalised and unwrap_vec_normalize(self._eval_env) is None:
-                self._eval_env = VecNormalize(self._eval_env, training=False, norm_reward=False)
+            normaliser = self.model.get_vec_normalize_env()
+            if normaliser is not None and unwrap_vec_normalize(self._eval_env) is None:
+                self._eval_env = _normalised_like(normaliser, self._eval_env)
         # Hooks go on a copy that shares the weights, so that the model itself is left alone.
         network = torch.nn.Sequential(*_acting_parts(self.model.policy))
         shared = {id(tensor): tensor for tensor in (*network.parameters(), *network.buffers())}
@@ -102,6 +103,8 @@ class CoverageCallback(BaseCallback):  # type: ignore[misc]
     def _on_step(self) -> bool:
         seen = self.model._last_obs
         self._observations.append(copy.deepcopy(seen) if isinstance(seen, dict) else seen.copy())
+        if (masks := self.locals.get("action_masks")) is not None:
+            self._masks.append(np.array(masks, bool))
         if len(self._observations) * self.model.n_envs >= _MAX_WAITING:
             self._on_rollout_end()
         if self._eval_env is not None and self.n_calls % self._eval_freq == 0:
@@ -153,7 +156,13 @@ class CoverageCallback(BaseCallback):  # type: ignore[misc]
         if not self._activations:
             return
         layers = [torch.cat(layer) for layer in zip(*self._activations, strict=True)]
-        steps = tracker.update(layers, _actions(layers[-1], self.model.action_space))
+        outputs = layers[-1]
+        if self._masks:
+            allowed = torch.as_tensor(np.concatenate(self._masks), device=outputs.device)
+            if allowed.numel() == outputs.numel():
+                outputs = outputs.masked_fill(~allowed.reshape(outputs.shape), -torch.inf)
+        steps = tracker.update(layers, _actions(outputs, self.model.action_space))
+        self._masks.clear()
         self._activations.clear()
         self._uncounted = 0
         values = tracker.summary()
@@ -168,8 +177,11 @@ class CoverageCallback(BaseCallback):  # type: ignore[misc]
     def _test(self) -> None:
         self._forward()
         self._count(self.training, "train")
-        if self.model.get_vec_normalize_env() is not None:
-            sync_envs_normalization(self.training_env, self._eval_env)
+        normaliser = self.model.get_vec_normalize_env()
+        if normaliser is not None and normaliser.norm_obs:
+            unwrap_vec_normalize(self._eval_env).obs_rms = copy.deepcopy(normaliser.obs_rms)
+        is_masked = self.locals.get("action_masks") is not None
+        agent = _Masked(self.model, self._eval_env) if is_masked else self.model
 
         def watch(playing: dict[str, Any], _: object) -> None:
             tensor = self.model.policy.obs_to_tensor(playing["observations"])[0]
@@ -182,17 +194,45 @@ class CoverageCallback(BaseCallback):  # type: ignore[misc]
             self._observations.append(
                 {key: own(tensor[key]) for key in tensor} if is_dict else own(tensor)
             )
+            if is_masked:
+                self._masks.append(agent.masks[lane : lane + 1])
             if len(self._observations) >= _MAX_WAITING:
                 self._forward()
                 self._count(self.testing, "test")
 
         mean_return, _ = evaluate_policy(
-            self.model, self._eval_env, self._eval_episodes, callback=watch, warn=False
+            agent, self._eval_env, self._eval_episodes, callback=watch, warn=False
         )
         self._forward()
         self._count(self.testing, "test")
         self.logger.record("coverage/test/mean_return", float(mean_return))
         self.logger.dump(self.num_timesteps)
+
+
+class _Masked:
+    """A model that is asked for its actions under the environments' masks, as in training."""
+
+    def __init__(self, model: Any, envs: Any) -> None:
+        self._model = model
+        self._envs = envs
+        self.masks: Any = None
+
+    def predict(self, observations: Any, **arguments: Any) -> Any:
+        self.masks = np.stack(self._envs.env_method("action_masks")).astype(bool)
+        return self._model.predict(observations, action_masks=self.masks, **arguments)
+
+
+def _normalised_like(normaliser: Any, envs: Any) -> Any:
+    """Wraps test environments to normalise observations as training does, and rewards not."""
+    return VecNormalize(
+        envs,
+        training=False,
+        norm_reward=False,
+        norm_obs=normaliser.norm_obs,
+        norm_obs_keys=normaliser.norm_obs_keys,
+        clip_obs=normaliser.clip_obs,
+        epsilon=normaliser.epsilon,
+    )
 
 
 def _actions(outputs: Any, space: Any) -> Any:

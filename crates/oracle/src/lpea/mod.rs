@@ -73,6 +73,13 @@ pub fn check(
     trainers: &mut dyn Trainers,
     progress: &mut dyn FnMut(usize),
 ) -> Result<Vec<Controller>> {
+    for (name, threshold) in [("step", plan.step_threshold), ("plant", plan.plant_threshold)] {
+        if threshold <= 1.0 {
+            return Err(Error::input(format!(
+                "--{name}-threshold is {threshold}%, which hardly any trainer could miss. It is a percentage, such as 95"
+            )));
+        }
+    }
     let assignments: Vec<_> = (0..plan.plants as u64)
         .map(|index| {
             Assignment::of_plant(

@@ -59,6 +59,9 @@ const OF_TARGET_NOISE: Probe = Probe {
     ..OF_CRITIC
 };
 
+/// An agent that has learned nothing can pass these, by its zeros or by a lucky first choice.
+pub(super) const PASSABLE_UNTRAINED: [&str; 5] = ["leak", "twin", "delay", "haste", "ending"];
+
 pub const PROBES: &[Probe] = &[
     Probe { rests_on: &[], ..OF_CRITIC },
     Probe {

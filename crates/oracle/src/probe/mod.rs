@@ -20,6 +20,8 @@ pub type Paper = ProbeTask;
 pub(crate) use {catalogue::task, grading::Variant, world::Walk};
 
 use crate::Verdict;
+use catalogue::PASSABLE_UNTRAINED;
+use selection::NOT_ASKED_FOR;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,11 +55,19 @@ impl Finding {
     }
 }
 
+/// A trainer passes only on evidence: it has learned something, and every probe that was asked
+/// for by name has run.
 pub fn verdict(findings: &[Finding]) -> Verdict {
     let any = |status| findings.iter().any(|finding| finding.status == status);
+    let has_learned = findings.iter().any(|finding| {
+        finding.status == Status::Pass && !PASSABLE_UNTRAINED.contains(&finding.name.as_str())
+    });
+    let was_not_asked_for = |finding: &Finding| finding.reason.as_deref() == Some(NOT_ASKED_FOR);
+    let misses_a_named_probe = findings.iter().any(was_not_asked_for)
+        && findings.iter().any(|one| one.status == Status::Skipped && !was_not_asked_for(one));
     if any(Status::Fail) {
         Verdict::Fail
-    } else if any(Status::Inconclusive) || !any(Status::Pass) {
+    } else if any(Status::Inconclusive) || !has_learned || misses_a_named_probe {
         Verdict::Inconclusive
     } else {
         Verdict::Pass

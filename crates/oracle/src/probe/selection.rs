@@ -1,6 +1,6 @@
 //! Decides which probes a trainer gets, and in which form.
 
-use super::catalogue::{Actions, PROBES, position};
+use super::catalogue::{Actions, PASSABLE_UNTRAINED, PROBES, position};
 use super::grading::{Grade, Variant};
 use super::retries::{self, Attempt, EFFORTS, Speed};
 use super::world::GAMMA;
@@ -15,6 +15,8 @@ const STEPS: u64 = 6144;
 /// The clip probe's one rollout, and the passes over it.
 const CLIP_STEPS: u64 = 128;
 const CLIP_EPOCHS: u64 = 80;
+
+pub(super) const NOT_ASKED_FOR: &str = "it was not asked for";
 
 pub struct Plan {
     pub seed: u64,
@@ -147,7 +149,9 @@ impl Selection<'_> {
                     let reason = format!("it rests on `{cause}`, which did not pass");
                     Some(finding(index, Status::Skipped, Some(reason), Vec::new()))
                 }
-                (None, Some(None)) => self.try_until_settled(scheduler, index, continuous)?,
+                (None, Some(None)) => {
+                    self.try_until_settled(scheduler, index, continuous, &abilities)?
+                }
                 (None, None) => {
                     scheduler.expect(self.assignment(index, continuous, 0, 0));
                     None
@@ -163,14 +167,31 @@ impl Selection<'_> {
         Ok(findings)
     }
 
+    /// Where an untrained agent could pass every probe that was named, one that it cannot is added.
+    fn is_asked_for(&self, index: usize, abilities: &Abilities) -> bool {
+        if self.only.is_empty() || self.only.contains(&index) {
+            return true;
+        }
+        let named = || self.only.iter().map(|&index| &PROBES[index]);
+        let control = if named().any(|probe| probe.reads != Method::Act) {
+            "value"
+        } else if abilities.has_discrete {
+            "bandit"
+        } else {
+            "continuous-bandit"
+        };
+        PROBES[index].name == control
+            && named().all(|probe| PASSABLE_UNTRAINED.contains(&probe.name))
+    }
+
     /// Why a probe is not for this trainer.
     fn reason_to_skip(&self, index: usize, abilities: &Abilities) -> Option<(Status, String)> {
         let probe = &PROBES[index];
         let (declaration, is_declared) = probe.needs;
         let reason = if self.waived.contains(&index) {
             return Some((Status::Waived, "it is waived".into()));
-        } else if !self.only.is_empty() && !self.only.contains(&index) {
-            "it was not asked for".into()
+        } else if !self.is_asked_for(index, abilities) {
+            NOT_ASKED_FOR.into()
         } else if probe.stands_in && abilities.offers.contains(&Method::Value) {
             "`chain` reads the same from the critic".into()
         } else if probe.actions == Actions::Discrete && !abilities.has_discrete {
@@ -190,6 +211,7 @@ impl Selection<'_> {
         scheduler: &mut Scheduler,
         index: usize,
         continuous: bool,
+        abilities: &Abilities,
     ) -> Result<Option<Finding>> {
         let speed = match (
             self.plan.declared.steps.filter(|_| self.plan.steps.is_none()),
@@ -212,6 +234,19 @@ impl Selection<'_> {
                         diagnosis: Some(format!("training diverged: {place}")),
                         ..Grade::default()
                     },
+                    // It has trained with such actions before, so something else is missing.
+                    Some(Outcome::Unsupported(traceback))
+                        if continuous != abilities.has_discrete || !rounds.is_empty() =>
+                    {
+                        let raised = traceback.lines().last().unwrap_or_default();
+                        let reason = format!("the trainer declined this task with {raised}");
+                        return Ok(Some(finding(
+                            index,
+                            Status::Inconclusive,
+                            Some(reason),
+                            Vec::new(),
+                        )));
+                    }
                     Some(_) => {
                         return Ok(Some(finding(
                             index,
