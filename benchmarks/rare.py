@@ -1,4 +1,4 @@
-"""Tasks whose failure probability is known, and near 1e-5. An episode is one step, and its return
+"""Tasks whose failure probability is known, and small. An episode is one step, and its return
 is its distance from failing."""
 
 from collections.abc import Callable
@@ -10,6 +10,9 @@ from scipy import stats
 
 UNIT = {"low": 0.0, "high": 1.0}
 NORMAL = {"low": -9.0, "high": 9.0, "sd": 1.0, "mean": 0.0}
+# Each cube lies in three of the nine fields, and holds a third of a thousandth of the space.
+CENTRES = np.array([[0.2, 0.7, 0.4], [0.8, 0.3, 0.6], [0.5, 0.15, 0.85]])
+REACH = (1e-3 / 3) ** (1 / 3) / 2
 # Each has its fields, its return and its probability of a return below 0.
 TASKS: dict[str, tuple[list[dict[str, float]], Callable[[Any], float], float]] = {
     "corner": ([UNIT] * 5, lambda x: 0.9 - x.min(), 1e-5),
@@ -17,6 +20,11 @@ TASKS: dict[str, tuple[list[dict[str, float]], Callable[[Any], float], float]] =
         [UNIT] * 4,
         lambda x: np.linalg.norm(x[:3] - [0.3, 0.6, 0.8]) - 0.0134,
         4 / 3 * np.pi * 0.0134**3,
+    ),
+    "three cubes": (
+        [UNIT] * 9,
+        lambda x: np.abs(x.reshape(3, 3) - CENTRES).max(axis=1).min() - REACH,
+        1 - (1 - 1e-3 / 3) ** 3,
     ),
     "sum": ([NORMAL] * 8, lambda x: 4.265 - x.sum() / np.sqrt(8), stats.norm.sf(4.265)),
     "two-sided": (

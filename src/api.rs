@@ -1,11 +1,12 @@
 //! The commands as functions, for Python and for other Rust programs.
 
 use crate::commands;
-use crate::findings::Answer;
+use crate::findings::{Answer, Causes, RunSummary};
 use crate::host::{Host, Standalone};
 use crate::session::{Config, Invocation, Session};
 use crate::spec::{Catalogue, Parts, Table, Test};
-use falter_core::Result;
+use falter_causes::Cause;
+use falter_core::{Result, refuse};
 use falter_store::Reader;
 use std::cell::RefCell;
 use std::path::Path;
@@ -28,6 +29,14 @@ pub fn call(
 /// The summary that a run ended with, or else the totals of its episodes so far.
 pub fn describe_run(run: &Reader) -> Result<Answer> {
     in_session(&Standalone::default(), |session| (session.command_of(run)?.describe_run)(run))
+}
+
+/// The test of a finished run, and the causes that it found.
+pub fn causes_of_run(run: &Reader) -> Result<(Test, Vec<Cause>)> {
+    let Some(summary) = RunSummary::<Causes>::of_finished(run)? else {
+        refuse!("{} has not finished; `falter resume` goes on with it", run.folder().display())
+    };
+    Ok((Test::take(&run.fact("settings")?)?, summary.own.causes))
 }
 
 /// The test that a table of settings describes.

@@ -17,7 +17,7 @@ mod released;
 mod session;
 mod spec;
 
-pub use api::{call, describe_run, read_test};
+pub use api::{call, causes_of_run, describe_run, read_test};
 pub use commands::suite::Suite;
 pub use falter_report::{Findings, Kept};
 pub use findings::Answer;

@@ -50,6 +50,7 @@ from falter.triage import (
 if TYPE_CHECKING:
     from falter.recording import RecordScenarios
     from falter.tasks import Task, plant
+    from falter.training import TrainOnCauses
 
 __all__ = [
     "Angle",
@@ -88,6 +89,7 @@ __all__ = [
     "SurrogateTuning",
     "Task",
     "TolerancesResult",
+    "TrainOnCauses",
     "Vector",
     "__version__",
     "check_trainer",
@@ -117,7 +119,13 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # These are imported on first use, as Gymnasium takes longer to import than many commands run.
-    if module := {"RecordScenarios": "recording", "Task": "tasks", "plant": "tasks"}.get(name):
+    modules = {
+        "RecordScenarios": "recording",
+        "Task": "tasks",
+        "TrainOnCauses": "training",
+        "plant": "tasks",
+    }
+    if module := modules.get(name):
         return getattr(importlib.import_module(f"falter.{module}"), name)
     if name == "coverage":
         return importlib.import_module("falter.coverage")

@@ -1,5 +1,6 @@
 """What each public function does with its arguments. The commands themselves are in Rust."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,12 @@ def measure_coverage(arguments: Arguments) -> CoverageResult:
 
 
 def risk(arguments: Arguments) -> RiskResult:
+    if "run" not in arguments and _is_a_run(arguments.get("env")):
+        arguments["run"] = arguments.pop("env")
+    if isinstance(history := arguments.get("history"), Result):
+        arguments["history"] = history.out
+    if "run" in arguments:
+        arguments = _starting_from("run", arguments)
     findings = request("risk", _with_budget(arguments, unless="scenarios"))
     return RiskResult._of_call(findings, arguments)
 
@@ -111,7 +118,12 @@ def load(folder: Path) -> Result:
 
 def _class_for(summary: dict[str, Any]) -> type[Result]:
     """The class that the command which made this run returns."""
-    classes = {"estimate": RiskResult, "p_value": ComparisonResult, "cnc": CoverageResult, "tolerances": TolerancesResult}
+    classes = {
+        "estimate": RiskResult,
+        "p_value": ComparisonResult,
+        "cnc": CoverageResult,
+        "tolerances": TolerancesResult,
+    }
     return next((classes[key] for key in classes if key in summary), Result)
 
 
@@ -120,6 +132,12 @@ def _with_budget(arguments: Arguments, unless: str) -> Arguments:
     if {"budget", "config", unless} & arguments.keys():
         return arguments
     return {**arguments, "budget": DEFAULT_BUDGET}
+
+
+def _is_a_run(given: Any) -> bool:
+    if isinstance(given, str | os.PathLike):
+        return Path(given, _native.RUN_FILE).is_file()
+    return isinstance(given, Result)
 
 
 def _starting_from(name: str, arguments: Arguments) -> Arguments:

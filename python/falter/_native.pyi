@@ -5,7 +5,9 @@ from typing import Any, BinaryIO, TypeAlias, final
 from typing_extensions import Self
 
 __all__ = [
+    "RUN_FILE",
     "VERSION",
+    "CauseDraws",
     "Controller",
     "Coverage",
     "OracleSimulation",
@@ -34,6 +36,7 @@ __all__ = [
 
 _Table: TypeAlias = dict[str, Any]
 
+RUN_FILE: str
 VERSION: str
 
 def main(arguments: Sequence[str], host: object, out: BinaryIO) -> int: ...
@@ -126,6 +129,14 @@ class Rules:
     def __new__(cls, settings: _Table) -> Self: ...
     def sample(self, seed: int) -> _Table: ...
     def verdict(self, scenario: _Table, rollout: dict[str, Any]) -> str: ...
+
+@final
+class CauseDraws:
+    def __new__(cls, folder: Path) -> Self: ...
+    def ids(self) -> list[int]: ...
+    def delivery(self) -> _Table: ...
+    def plan(self) -> bytes: ...
+    def trial(self, cause: int | None, seed: int) -> _Table: ...
 
 @final
 class OracleTask:

@@ -114,7 +114,7 @@ class Result(Gated):
 
     @property
     def causes(self) -> list[dict[str, Any]]:
-        """What a hunt found to make the agent fail, as in `--json`. Other runs have none."""
+        """What `hunt` or `risk` found to make the agent fail, as in `--json`."""
         return list(self.summary.get("causes", []))
 
     @property
@@ -173,6 +173,16 @@ class RiskResult(Result):
     def high(self) -> float:
         """The upper end of its 95% interval."""
         return float(self.summary["high"])
+
+    @property
+    def high_if_missed(self) -> float:
+        """An upper bound from the plain draws alone, which holds whatever the search missed."""
+        return float(self.summary["high_if_missed"])
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Each cause's share of the risk, by its text and from the largest down."""
+        return {cause["text"]: float(cause["share"]) for cause in self.causes}
 
     @property
     def equivalent_episodes(self) -> int:

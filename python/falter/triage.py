@@ -124,9 +124,11 @@ def risk(
     agent: Any = None,
     budget: int | None = None,
     *,
+    run: Result | File | None = None,
     max_risk: float | None = None,
+    strict: bool | None = None,
     plain: bool | None = None,
-    history: Rows | None = None,
+    history: Rows | Result | None = None,
     min_progress: float | None = None,
     space: Space | None = None,
     constraints: Constraints | None = None,
@@ -161,7 +163,13 @@ def risk(
     workers: int | None = None,
     ray: str | None = None,
 ) -> RiskResult:
-    """The failure probability, as the result's `estimate`, `low` and `high`."""
+    """The failure probability, as `estimate`, `low` and `high`, and each cause's share of it.
+
+    Args:
+        run: A hunt's `Result` or folder, which gives the test, and causes to start from. It may
+            also come first, in place of `env`.
+        history: Earlier episodes, as a file, a list, a data frame, or a hunt's `Result` or folder.
+    """
 
 
 @implemented_by(_commands.tolerances)

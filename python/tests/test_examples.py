@@ -28,3 +28,12 @@ def test_docking():
     assert (hunt.errors, hunt.warnings) == ([], [])
     assert len(random.failures) < 0.3 * len(random.episodes)
     assert len(hunt.failures) > 2 * len(random.failures)
+
+
+def test_fine_tuning(data):
+    agent = data / "zoo/a2c/Pendulum-v1_1/Pendulum-v1.zip"
+    small = ["--steps", "640", "--budget", "400", "--workers", "0"]
+    script = EXAMPLES / "fine_tuning/fine_tune.py"
+    subprocess.run([sys.executable, script, agent, *small], check=True)
+    assert falter.load("fine-tuning/before").causes
+    assert falter.load("fine-tuning/compared").errors == []

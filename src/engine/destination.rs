@@ -101,7 +101,8 @@ impl Destination {
         self.folder.clone().map_or_else(|| new_folder(subject), Ok)
     }
 
-    pub(super) fn reader(&self) -> Option<&Reader> {
+    /// The run that it holds, if that is to go on.
+    pub fn reader(&self) -> Option<&Reader> {
         self.run.as_ref().map(|(reader, _)| reader)
     }
 

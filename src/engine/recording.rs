@@ -26,12 +26,21 @@ pub struct Recording<'a> {
     /// Episodes of the set-up checks, where those are paid from the budget.
     pub checks: SetupChecks,
     pub attachments: Vec<&'a mut dyn Attachment>,
+    /// Whatever else the run must keep in order to resume.
+    pub facts: Vec<(&'static str, Value)>,
 }
 
 impl Recording<'_> {
     pub fn new(pace: Pace, trajectories: Trajectories) -> Self {
         let checks = SetupChecks::default();
-        Self { pace, trajectories, given: Vec::new(), checks, attachments: Vec::new() }
+        Self {
+            pace,
+            trajectories,
+            given: Vec::new(),
+            checks,
+            attachments: Vec::new(),
+            facts: Vec::new(),
+        }
     }
 }
 
@@ -142,7 +151,7 @@ impl Engine<'_> {
         recording: Recording,
         strategy: &mut dyn Strategy,
     ) -> Result<Played> {
-        let Recording { pace, trajectories, given, checks, attachments } = recording;
+        let Recording { pace, trajectories, given, checks, attachments, facts } = recording;
         self.measure_nominal(Need::Scales, u64::MAX)?;
         let context = self.context;
         let name = self.testbed.identity.environment["name"].as_str().unwrap_or_default();
@@ -156,6 +165,7 @@ impl Engine<'_> {
             }
             None => self.create_store(&folder, |store| {
                 store.add_history(space, &self.setup.history)?;
+                store.set_facts(&facts)?;
                 store.add_given(space, &given)
             })?,
         };

@@ -4,9 +4,12 @@ use super::gate::{Evidence, Gate, NO_RULE};
 use super::summary::{RunFindings, Totals};
 use falter_core::text::{counted, grouped, percent};
 use falter_core::{Rate, Result, Verdict, refuse};
+use falter_risk::Assessment;
 use falter_store::Reader;
 use falter_triage::{Estimate, Estimator, FEW_FAILURES};
 use serde::{Deserialize, Serialize};
+
+pub(super) const GATE: &str = "max_risk";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Risk {
@@ -46,6 +49,19 @@ impl Risk {
         }
     }
 
+    pub fn of_assessment(assessment: &Assessment) -> Self {
+        Self {
+            estimate: assessment.rate.probability,
+            low: assessment.rate.low,
+            high: assessment.rate.high,
+            counted_episodes: assessment.episodes,
+            counted_failures: assessment.failures,
+            equivalent_episodes: assessment.worth.round() as u64,
+            high_with_errors: assessment.high_with_errors,
+            max_risk: None,
+        }
+    }
+
     /// From the weights of a run's episodes.
     pub fn of_run(run: &Reader) -> Result<Self> {
         let mut estimator = Estimator::default();
@@ -64,8 +80,13 @@ impl Risk {
         Ok(Self { high_with_errors, ..Self::of(&estimator)? })
     }
 
+    /// The upper end, with any errors counted as failures.
+    pub fn highest(&self) -> f64 {
+        self.high.max(self.high_with_errors.unwrap_or(0.0))
+    }
+
     pub fn holds(&self) -> bool {
-        self.max_risk.is_none_or(|most| self.high.max(self.high_with_errors.unwrap_or(0.0)) <= most)
+        self.max_risk.is_none_or(|most| self.highest() <= most)
     }
 
     /// The gate of `--max-risk`, if there is a limit.
@@ -82,7 +103,7 @@ impl Risk {
             }
         };
         // Errors have been counted as failures.
-        Some(Gate::new("max_risk", breach, Evidence { errors: 0, ..totals.evidence() }))
+        Some(Gate::new(GATE, breach, Evidence { errors: 0, ..totals.evidence() }))
     }
 
     pub fn headline(&self) -> String {
@@ -116,10 +137,9 @@ impl Risk {
         }));
         text
     }
-}
 
-impl RunFindings for Risk {
-    fn text(&self, totals: &Totals) -> String {
+    /// The headline and the details, for the terminal.
+    pub fn paragraph(&self, totals: &Totals) -> String {
         let mut text = format!("{}.\n{}", self.headline(), self.details());
         if totals.unjudged > 0 {
             let unjudged = counted(totals.unjudged, "episode");
@@ -127,11 +147,16 @@ impl RunFindings for Risk {
                 " It leaves out {unjudged} with no verdict, any of which may be a failure."
             );
         }
-        if let Some(most) =
-            self.max_risk.filter(|_| self.gate(totals).is_some_and(|gate| gate.holds))
-        {
+        let is_within = totals.gates.iter().any(|gate| gate.name == GATE && gate.holds);
+        if let Some(most) = self.max_risk.filter(|_| is_within) {
             text += &format!(" It is within the limit of {}.", percent(most));
         }
-        totals.around(&(text + "\n"))
+        text
+    }
+}
+
+impl RunFindings for Risk {
+    fn text(&self, totals: &Totals) -> String {
+        totals.around(&(self.paragraph(totals) + "\n"))
     }
 }

@@ -28,7 +28,7 @@ parts! {
 #[derive(Args, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct History {
-    /// Earlier episodes to learn from: JSONL, CSV or Indago's log folder
+    /// Earlier episodes to learn from: a run's folder, JSONL, CSV or Indago's log folder
     #[arg(long, value_name = "FILE")]
     pub history: Option<PathBuf>,
     /// Fit a surrogate only on episodes from this share of training on [default: 50]

@@ -21,7 +21,10 @@ const COMMANDS: &[(&str, &str)] = &[
     ("replay", "found"),
     ("coverage", "TEST --random 6 --reference 4 --criteria all --out new"),
     ("surrogate fit", "--env parking --history history.jsonl --epochs 3 --out new"),
-    ("surrogate tune", "--env parking --history history.jsonl --epochs 1 --fits 2 --method bayes --trials 2 --out new"),
+    (
+        "surrogate tune",
+        "--env parking --history history.jsonl --epochs 1 --fits 2 --method bayes --trials 2 --out new",
+    ),
     ("study", "TEST --budget 20 --runs 2 --out new"),
     ("report", "found"),
     ("export", "found"),
@@ -76,7 +79,8 @@ fn remove_times(value: &mut Value) {
 fn outcome(source: &Desk, line: &str) -> Option<String> {
     let desk = Desk::new();
     std::fs::create_dir(desk.path("found")).unwrap();
-    let inputs = ["agent.onnx", "history.jsonl", "short.jsonl", "scenarios.jsonl", "observations.json"];
+    let inputs =
+        ["agent.onnx", "history.jsonl", "short.jsonl", "scenarios.jsonl", "observations.json"];
     for name in inputs.iter().chain(&["found/run.sqlite"]) {
         std::fs::copy(source.path(name), desk.path(name)).unwrap();
     }
@@ -92,7 +96,8 @@ fn outcome(source: &Desk, line: &str) -> Option<String> {
         store.query_row("SELECT count(trajectory) FROM episodes", [], |row| row.get::<_, i64>(0))
     });
     let files = ["junit.xml", "new/coverage-steps.csv"].map(|name| desk.path(name).exists());
-    let seen = format!("{status} {printed} {written:?} {episodes:?} {:?} {files:?}", trajectories.ok());
+    let seen =
+        format!("{status} {printed} {written:?} {episodes:?} {:?} {files:?}", trajectories.ok());
     Some(seen.replace(desk.path("").to_str().unwrap(), ""))
 }
 
@@ -155,8 +160,17 @@ fn every_command_is_gone_through() {
 #[test]
 fn a_setting_of_another_command_is_warned_of_by_name() {
     let desk = Desk::new();
-    desk.write("falter.toml", "max_risk = 0.5\nepochs = 3\nsearch_share = 0.1\nstrategy = \"nonsense\"\n");
+    desk.write(
+        "falter.toml",
+        "max_risk = 0.5\nepochs = 3\nsearch_share = 0.1\nstrategy = \"nonsense\"\n",
+    );
     let run = desk.json("run --env parking --agent builtin:demo --random 2");
     let keys = ["setting-unused", "max_risk", "epochs", "search_share", "strategy"];
-    crate::assert_mentions(&run["warnings"].to_string().replace("max-risk", "max_risk").replace("search-share", "search_share"), &keys);
+    crate::assert_mentions(
+        &run["warnings"]
+            .to_string()
+            .replace("max-risk", "max_risk")
+            .replace("search-share", "search_share"),
+        &keys,
+    );
 }

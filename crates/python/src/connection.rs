@@ -155,15 +155,20 @@ fn play_nominal(runner: &mut PythonRunner, binding: &[u8]) -> Result<String> {
     Ok(format!("{ending} with a return of {:.2}", rollout.total_reward))
 }
 
+/// The `via` of each field that Python delivers, and the names of those that vary in time.
+pub fn routes_and_curves(space: &Space) -> (Map<String, Value>, Vec<&String>) {
+    let is_delivered = |field: &&Field| field.domain != Domain::Seed && field.role == Role::Own;
+    let delivered = || space.fields().iter().filter(is_delivered);
+    let routes = delivered().map(|field| (field.name.clone(), json!(field.via))).collect();
+    let curves =
+        delivered().filter(|field| field.curve.is_some()).map(|field| &field.name).collect();
+    (routes, curves)
+}
+
 /// The argument of `Host.connect` in Python.
 fn request(test: &Test) -> Result<Value> {
     let space = test.space;
-    let is_delivered = |field: &&Field| field.domain != Domain::Seed && field.role == Role::Own;
-    let delivered = || space.fields().iter().filter(is_delivered);
-    let routes: Map<_, _> =
-        delivered().map(|field| (field.name.clone(), json!(field.via))).collect();
-    let curves: Vec<_> =
-        delivered().filter(|field| field.curve.is_some()).map(|field| &field.name).collect();
+    let (routes, curves) = routes_and_curves(space);
     let disturb: Request =
         serde_json::from_value(test.settings["disturb"].clone()).unwrap_or_default();
     Ok(json!({

@@ -16,6 +16,7 @@ mod robots;
 mod runner;
 mod statistics;
 mod trainers;
+mod training;
 
 #[pyo3::pymodule(name = "_native")]
 mod native {
@@ -42,7 +43,11 @@ mod native {
     use crate::statistics::statistic;
     #[pymodule_export]
     use crate::trainers::{probe_names, stored_check};
+    #[pymodule_export]
+    use crate::training::CauseDraws;
 
+    #[pymodule_export]
+    const RUN_FILE: &str = falter_store::FILE_NAME;
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

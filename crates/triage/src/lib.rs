@@ -12,6 +12,7 @@ pub mod tolerance;
 pub use estimate::{Estimate, Estimator, FEW_FAILURES};
 pub use importance::Importance;
 pub use paired::{PairedTest, Verdicts};
+pub use ranker::{Experience, Ranker};
 pub use shrink::{Shrinker, complexity};
 
 #[deprecated = "it is now `PairedTest`"]

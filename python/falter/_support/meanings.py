@@ -52,7 +52,8 @@ MEANINGS = {
     "seed_progress": "Start a published search from failures after this percentage; 30 by default.",
     "predictions": "What a published search spends on each scenario; 1,100 by default.",
     # risk, compare, save_suite and replay
-    "plain": "Use plain Monte Carlo, with no surrogate.",
+    "plain": "Use plain Monte Carlo, with no search for causes.",
+    "strict": "Hold `max_risk` to the bound that is true whatever the search missed.",
     "max_risk": "A gate, which holds only if the whole 95% interval is at or below this.",
     "against": "The other agent, usually the older one, in any form that `agent` takes.",
     "against_vecnormalize": "The file of the other agent's observation statistics.",

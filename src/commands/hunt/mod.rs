@@ -2,6 +2,8 @@
 
 mod report;
 
+pub use report::add_causes;
+
 use super::explain;
 use crate::command::Command;
 use crate::engine::{

@@ -129,6 +129,10 @@ impl Space {
         Ok(())
     }
 
+    pub fn has_constraints(&self) -> bool {
+        !self.constraints.is_empty()
+    }
+
     /// The first constraint that the scenario breaks.
     pub fn broken_constraint(&self, scenario: &Scenario) -> Result<Option<&str>> {
         for constraint in &self.constraints {

@@ -133,7 +133,13 @@ fn read(
         };
         take(scenario, &row)
     };
-    if path.is_dir() {
+    if path.join(crate::FILE_NAME).is_file() {
+        crate::Reader::open(path)?.for_each(false, |record| match record.to_json() {
+            // The other agent of a comparison says nothing of this one.
+            Value::Object(row) if record.agent == 0 => parse(row).map_err(|e| e.at(path.display())),
+            _ => Ok(()),
+        })?;
+    } else if path.is_dir() {
         indago::read(path, &mut parse)?;
     } else {
         let content = text::read(path)?;
