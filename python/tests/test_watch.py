@@ -172,7 +172,8 @@ def test_gymnasium_renders_with_no_display(env, agent, data, tmp_path):
     command = [sys.executable, "-m", "falter", "watch", run.out, "--episode", "0"]
     done = subprocess.run(command, env=variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "did not repeat" not in done.stderr
+    assert "warning" not in done.stderr
+    assert (run.out / "clips" / "episode-0.mp4").exists()
     first, *_, last = imageio.imiter(tmp_path / "episode-0.mp4")
     scene = slice(TITLE_HEIGHT, -50)
     assert first[scene].std() > 10

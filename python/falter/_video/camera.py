@@ -64,6 +64,8 @@ class FilmHook(StepHook):
         holds_a_model = mujoco and isinstance(getattr(self._core, "model", None), mujoco.MjModel)
         if holds_a_model and not self._has_opengl:
             raise InputError(NO_OPENGL)
+        if holds_a_model:
+            _follow_the_robot(self._core)
         self._take_if_due()
 
     def watch(self, observation: Any, action: Any, reward: float, info: dict[str, Any]) -> None:
@@ -103,6 +105,15 @@ class FilmHook(StepHook):
             return self._core.render()
         finally:
             self._core.render_mode = before
+
+
+def _follow_the_robot(core: Any) -> None:
+    """Gymnasium's default camera stands still, so that a robot walks out of the picture."""
+    renderer = getattr(core, "mujoco_renderer", None)
+    is_chosen = any(getattr(core, name, None) is not None for name in ("camera_id", "camera_name"))
+    if renderer is not None and not is_chosen:
+        with contextlib.suppress(KeyError):
+            renderer.camera_id = core.model.camera("track").id
 
 
 def _empty_reel(core: Any) -> Reel:

@@ -35,7 +35,9 @@ def encode(clip: dict[str, Any], filmed: Mapping[int, Reel]) -> tuple[bytes, int
     `src/commands/watch/clip.rs` lists the keys. A screen has `drawings`, or names a filmed `reel`.
     """
     reels = [
-        reel_of(screen["drawings"]) if screen["drawings"] else filmed.get(screen["reel"])
+        reel_of(screen["drawings"], clip["cut"])
+        if screen["drawings"]
+        else filmed.get(screen["reel"])
         for screen in clip["screens"]
     ]
     usable = [reel for reel in reels if reel is not None and reel.pictures]

@@ -4,7 +4,7 @@ from typing import Any
 
 from PIL import Image, ImageDraw
 
-from falter._video.reel import USUAL_SECONDS_PER_STEP, Reel
+from falter._video.reel import USUAL_SECONDS_PER_STEP, Cut, Reel, steps_of
 
 _LONGER_SIDE = 560  # pixels
 _MARGIN = 0.04  # of the longer side
@@ -21,7 +21,7 @@ _LOOKS = {
 }
 
 
-def reel_of(drawn: dict[str, Any]) -> Reel:
+def reel_of(drawn: dict[str, Any], cut: Cut) -> Reel:
     """`drawn` has the scene's `corners`, and `frames`: each a `step` with its `shapes`."""
     (left, bottom), (right, top) = drawn["corners"]
     longer = max(right - left, top - bottom)
@@ -30,7 +30,9 @@ def reel_of(drawn: dict[str, Any]) -> Reel:
     size = round(scale * (right - left + 2 * margin)), round(scale * (top - bottom + 2 * margin))
     seconds = drawn["seconds_per_step"]
     reel = Reel(seconds or USUAL_SECONDS_PER_STEP, is_timed=seconds is not None)
-    for frame in drawn["frames"]:
+    first = steps_of(cut, reel.seconds_per_step).start
+    frames = [frame for frame in drawn["frames"] if first <= frame["step"] <= cut["until"]]
+    for frame in frames or drawn["frames"][-1:]:
         picture = Image.new("RGB", size, "white")
         pen = ImageDraw.Draw(picture, "RGBA")
         for shape in frame["shapes"]:
@@ -40,7 +42,8 @@ def reel_of(drawn: dict[str, Any]) -> Reel:
             ]
             colour, opacity, width = _LOOKS[shape["role"]]
             if shape["closed"] and len(points) > 2:
-                pen.polygon(points, fill=(*colour, round(255 * opacity)))
+                if opacity > 0:
+                    pen.polygon(points, fill=(*colour, round(255 * opacity)))
                 points.append(points[0])
                 width = min(width, 2)
             if len(points) > 1:

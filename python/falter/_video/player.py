@@ -1,4 +1,4 @@
-"""A player whose environment can render, and that films the trials that ask for it."""
+"""A player that films the trials that ask for it."""
 
 import dataclasses
 from typing import Any
@@ -6,20 +6,19 @@ from typing import Any
 from falter._episodes.hooks import StepHook
 from falter._episodes.player import Player
 from falter._episodes.setup import Setup, Trial
-from falter._support.tracebacks import as_broken_error
 from falter._video.camera import MODE, FilmHook, takes_render_mode
 from falter._workers.protocol import Method, Reply
 from falter.episode import Episode
 
 
 class FilmingPlayer(Player):
-    """A task with a `shot` gets its `reel` in the reply, even if the episode ends in an error."""
+    """A task with a `shot` gets its `reel` in the reply, even if the episode ends in an error.
+
+    Until the first shot, the environment is made exactly as in the run. It would otherwise have
+    another digest, and so look like another test.
+    """
 
     def __init__(self, setup: Setup, has_opengl: bool, owns_objects: bool) -> None:
-        with as_broken_error("the environment could not be made"):
-            if takes_render_mode(setup.env):
-                constructor = {**setup.constructor, "render_mode": MODE}
-                setup = dataclasses.replace(setup, constructor=constructor)
         super().__init__(setup, owns_objects)
         self._has_opengl = has_opengl
         self._shot: dict[str, Any] | None = None
@@ -28,8 +27,17 @@ class FilmingPlayer(Player):
     def handle(self, method: Method, task: Any) -> Reply:
         self._shot = task.get("shot")
         self._film = None
+        if self._shot is not None:
+            self._ask_for_pictures()
         reply = super().handle(method, task)
         return reply if self._film is None else {**reply, "reel": self._film.reel}
+
+    def _ask_for_pictures(self) -> None:
+        setup = self._setup
+        if setup.constructor.get("render_mode") != MODE and takes_render_mode(setup.env):
+            constructor = {**setup.constructor, "render_mode": MODE}
+            self._setup = dataclasses.replace(setup, constructor=constructor)
+            self._close_environment()
 
     def _hooks_for(self, trial: Trial, episode: Episode) -> list[StepHook]:
         hooks = super()._hooks_for(trial, episode)
