@@ -86,6 +86,18 @@ impl Descent {
         }
     }
 
+    /// Takes in the earlier episodes that differ from its start in an axis or two, as those of the
+    /// set-up checks do. They show which axes matter as well as its own tests would.
+    pub fn adopt_neighbours(&mut self, start: &Sample, survey: &Survey) {
+        let settable = survey.axes.settable;
+        let is_neighbour = |sample: &&Sample| {
+            let differences = (0..settable).filter(|&axis| sample.point[axis] != start.point[axis]);
+            sample.seed == start.seed && (1..=2).contains(&differences.count())
+        };
+        let neighbours = survey.memory.samples.iter().filter(is_neighbour);
+        self.members.extend(neighbours.take(WINDOW).map(|sample| sample.id));
+    }
+
     /// The basin that it is in, as far as it knows.
     pub fn basin(&self, memory: &Memory) -> Option<Basin> {
         let mut basin =
@@ -219,8 +231,9 @@ impl Descent {
         let mut tests = 0;
         for slot in 0..count {
             let turn = self.proposed + slot;
-            let is_opening = turn <= axes.settable.ilog2() as usize;
-            let is_due = turn % 3 == 0 && (!self.is_sure_of_axes || self.since_gain >= 6);
+            let is_opening = self.members.len() + slot <= 1 + axes.settable.ilog2() as usize;
+            let is_due =
+                turn % 3 == 0 && turn > 0 && (!self.is_sure_of_axes || self.since_gain >= 6);
             let mover = model.filter(|model| {
                 !model.active.is_empty()
                     && !is_opening

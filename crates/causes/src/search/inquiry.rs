@@ -164,7 +164,10 @@ impl Inquiry {
         } else if budget.left <= self.reserve(budget, survey) + size / 2 {
             self.close(planned, budget, survey, proposer)?;
         }
-        if self.spent >= OPENING {
+        // Passes that it was told, such as the set-up checks, serve as its opening too.
+        let has_passes = survey.memory.told >= 2 * OPENING
+            && !survey.memory.samples.iter().any(|sample| sample.failed);
+        if self.spent >= OPENING || (has_passes && !survey.axes.favours_nominal) {
             self.investigate(planned, budget, survey, proposer)?;
         }
         self.fill(size, past_failures, survey, proposer)?;

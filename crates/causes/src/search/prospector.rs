@@ -220,6 +220,9 @@ impl Prospector {
     fn start(&mut self, channel: usize, from: &Sample, earlier_descents: u32, survey: &Survey) {
         let mut descent = Descent::new(self.begun, channel, from);
         descent.earlier_descents = earlier_descents;
+        if self.begun == 0 {
+            descent.adopt_neighbours(from, survey);
+        }
         self.descents.push(descent);
         self.starts.insert(from.id);
         self.begun += 1;
