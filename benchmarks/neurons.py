@@ -185,7 +185,7 @@ def search() -> None:
     }
     for name, test in tests.items():
         cells = []
-        for strategy in ("random", "coverage", "default"):
+        for strategy in ("random", "coverage", "kinds"):
             runs = [
                 falter("hunt", *test, "--budget", 1000, "--strategy", strategy, "--seed", seed)
                 for seed in range(5)

@@ -1,6 +1,6 @@
 """Fidelity, speed and search on the published Parking agent.
 
-python benchmarks/parking.py [fidelity] [speed] [search] [time] [surrogates]
+python benchmarks/parking.py [fidelity] [speed] [causes] [search] [time] [surrogates]
 """
 
 import io
@@ -20,6 +20,7 @@ from falter import _native, run
 FOLDER = DATA / "parking"
 TEST = ["--env", "parking", "--agent", FOLDER / "agent.zip"]
 HISTORY = ["--history", FOLDER / "training-episodes.jsonl"]
+KINDS = ["--strategy", "kinds"]
 MULTIPLY_ADDS = 12 * 256 + 256 * 256 + 256 * 2
 
 
@@ -133,12 +134,17 @@ def hunts(label: str, seeds: int, *flags: object) -> None:
     )
 
 
+def causes() -> None:
+    hunts("The default, with history", 3, *TEST, *HISTORY, "--budget", 50)
+    hunts("The default, no history", 1, *TEST, "--budget", 2500)
+
+
 def search() -> None:
-    hunts("With history", 20, *TEST, *HISTORY, "--budget", 50)
-    hunts("With history", 10, *TEST, *HISTORY, "--budget", 2500)
-    hunts("No history", 10, *TEST, "--budget", 2500)
+    hunts("With history", 20, *TEST, *KINDS, *HISTORY, "--budget", 50)
+    hunts("With history", 10, *TEST, *KINDS, *HISTORY, "--budget", 2500)
+    hunts("No history", 10, *TEST, *KINDS, "--budget", 2500)
     hunts("Random", 10, *TEST, "--budget", 2500, "--strategy", "random")
-    for strategy in ("default", "random"):
+    for strategy in ("kinds", "random"):
         checkpoint = [*TEST[:3], FOLDER / "agent-100k-steps.zip"]
         hunts(
             f"The halfway checkpoint, {strategy}",
@@ -152,14 +158,14 @@ def search() -> None:
 
 
 def time() -> None:
-    for strategy in ("default", "random"):
+    for strategy in ("kinds", "random"):
         hunts(f"--time 10, {strategy}", 3, *TEST, "--time", 10, "--strategy", strategy)
 
 
 def surrogates() -> None:
     for model in ("trees", "mlp", "bnn", "ensemble"):
-        hunts(model, 3, *TEST, "--budget", 1000, "--surrogate", model)
+        hunts(model, 3, *TEST, *KINDS, "--budget", 1000, "--surrogate", model)
 
 
 if __name__ == "__main__":
-    main(fidelity, speed, search, time, surrogates)
+    main(fidelity, speed, causes, search, time, surrogates)

@@ -1,4 +1,4 @@
-"""The default strategy against random search, on tasks with no features written for them.
+"""The search for kinds against random search, on tasks with no features written for them.
 
 python benchmarks/search.py [part of a task's name ...]
 """
@@ -21,10 +21,10 @@ TASKS = {env: (BINARY, ["--env", env, "--agent", zoo(agent)]) for env, agent in 
 }
 
 if __name__ == "__main__":
-    print("Task | Random failures | Random kinds | Default failures | Default kinds")
+    print("Task | Random failures | Random kinds | Guided failures | Guided kinds")
     for name, (program, test) in TASKS.items():
         if any(part in name for part in sys.argv[1:] or [""]):
-            random, default = (
+            random, guided = (
                 [
                     falter(
                         "hunt",
@@ -39,11 +39,11 @@ if __name__ == "__main__":
                     )
                     for seed in range(SEEDS)
                 ]
-                for strategy in ("random", "default")
+                for strategy in ("random", "kinds")
             )
             failures, kinds = mean(random, "failures"), mean(random, "kinds")
             cells = [
-                f"{mean(default, key):,.1f} ({mean(default, key) / mean(random, key):.1f}×)"
+                f"{mean(guided, key):,.1f} ({mean(guided, key) / mean(random, key):.1f}×)"
                 for key in ("failures", "kinds")
             ]
             print(
