@@ -87,10 +87,10 @@ def test_a_verdict_that_rests_on_nan_is_an_error(options):
 
 
 def test_nan_that_a_function_does_not_read_or_does_test_for_leaves_its_verdict():
-    env = Reports({"gap": np.nan}, np.nan)
+    env = Reports({"gap": np.nan})
     assert only_episode(env, failure=lambda episode: episode.observation[1] > 1).verdict == "pass"
     diverged = only_episode(
-        env,
+        Reports({}, np.nan),
         failure=lambda episode: np.isnan(episode.observation).any(),
         margin=lambda episode: episode.observation[0],
     )

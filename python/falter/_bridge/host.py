@@ -101,6 +101,7 @@ class Host:
             kind=objects.get("kind"),
             as_released=as_released,
             agent_as_released=as_released and not is_new_agent,
+            judges_as_released=as_released and not self.starts_from_stored_test,
             agent_settings=[name for name in _AGENT_SETTINGS if settings.get(name)],
         )
 

@@ -7,6 +7,7 @@ from falter import _native
 from falter._agents import sb3
 from falter._agents.vector_wrappers import preprocessing_of
 from falter._episodes.originals import converts_faithfully
+from falter.errors import InputError
 
 
 def replace_model(settings: dict[str, Any], name: str, statistics_name: str, folder: Path) -> None:
@@ -27,5 +28,16 @@ def replace_model(settings: dict[str, Any], name: str, statistics_name: str, fol
         settings[name] = sb3.DetachedModel(model, steps)
         return
     settings[name], statistics = files
+    if "against" not in settings and _needs_wrapped(model):
+        # The setting has done its work here, and Rust would warn that the files have no use for it.
+        settings.pop("wrapped", None)
     if statistics is not None:
         settings.setdefault(statistics_name, statistics)
+
+
+def _needs_wrapped(model: Any) -> bool:
+    """Whether the model has a vector wrapper that `wrapped=True` leaves out."""
+    try:
+        return bool(preprocessing_of(model, is_wrapped=False, normalises=False))
+    except InputError:
+        return True

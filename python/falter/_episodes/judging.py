@@ -37,10 +37,10 @@ def describe_ending(
 def apply_functions(setup: Setup, episode: Episode, reply: Reply) -> None:
     """Adds to `reply` what the user's `failure`, `margin` and `kind` functions say."""
     if setup.failure is not None:
-        reply["verdict"] = judge(setup.failure, episode, setup.as_released)
+        reply["verdict"] = judge(setup.failure, episode, setup.judges_as_released)
     if setup.margin is not None:
         reply["margin"] = float(_only_value(setup.margin(episode), "margin"))
-        if math.isnan(reply["margin"]) and setup.as_released:
+        if math.isnan(reply["margin"]) and setup.judges_as_released:
             warn_of_old_meaning("an episode whose margin is NaN may pass")
         elif math.isnan(reply["margin"]):
             reply["error_unless_failed"] = "the margin function returned NaN"

@@ -47,7 +47,9 @@ class Player:
         self._owns_objects = owns_objects
         self._environment: Environment | None = None
         self._agent: Agent
-        self._info_reader = InfoReader(setup.failure_rule, setup.user_judges, setup.as_released)
+        self._info_reader = InfoReader(
+            setup.failure_rule, setup.user_judges, setup.judges_as_released
+        )
         # The files that were read to make each part.
         self._files: dict[str, set[str]] = {"env": set(), "agent": set()}
         try:

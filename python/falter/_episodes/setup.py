@@ -47,6 +47,7 @@ class Setup:
     kind: Callable[[Episode], Any] | None
 
     # Whether the run or the suite is from release 0.1.0, so that no correction may change its
-    # episodes. That holds for the agent only while such a run is being resumed.
+    # episodes. A command that only starts from it judges, and runs a new agent, correctly.
     as_released: bool
     agent_as_released: bool
+    judges_as_released: bool
