@@ -52,7 +52,8 @@ def test_a_limit_that_only_the_estimate_is_under_warns_or_fails_if_strict(found)
     assert risk.summary["holds"]
     assert "limit-rests-on-search" in [one["code"] for one in risk.warnings]
     call["out"] = "strict"
-    strict = falter.risk(TwoWays, constant(), max_risk=0.004, strict=True, **call)
+    with pytest.warns(falter.GateWarning, match="missed a cause"):
+        strict = falter.risk(TwoWays, constant(), max_risk=0.004, strict=True, **call)
     assert not strict.summary["holds"] and strict.estimate == risk.estimate
     with pytest.raises(falter.InputError, match="max-risk"):
         falter.risk(TwoWays, constant(), strict=True, **TEST)

@@ -86,7 +86,7 @@ def test_seeds_alone_are_weighed_and_explained_by_their_first_observation():
     risk = falter.risk(Echo, constant(), 300, workers=0)
     assert risk.summary["low"] < 0.1 < risk.summary["high"] and risk.summary["screened"] > 0
     (rule,) = falter.explain(risk, budget=300, workers=0)["rules"]
-    assert rule["text"].startswith("first observation[0] ≥ 0.9")
+    assert rule["text"].startswith("first observation[0] is over 0.9")
 
 
 def test_compare_is_the_exact_paired_test_and_marks_what_is_avoidable():
