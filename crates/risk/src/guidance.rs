@@ -6,7 +6,7 @@ use crate::mixture::{Mixture, best_shares};
 use crate::point::Point;
 use crate::ranking::{Scorer, TILTS, tilted_density};
 use crate::round::{Draw, Ranked, Recipe};
-use crate::seeking::COMMON_RISK;
+use crate::seeking::{COMMON_RISK, is_unsettable};
 use crate::shape::Shape;
 use crate::target::Target;
 use falter_causes::Region;
@@ -16,10 +16,11 @@ use falter_triage::{Experience, Ranker};
 use rayon::ThreadPool;
 use std::collections::VecDeque;
 
-/// The share of a round that is drawn plainly: in a lesson or where failures are common, where they are rare, and
-/// where no margin leads to them, so that only plain draws can meet a new region.
-const PLAIN_IF_COMMON: f64 = 0.12;
-const PLAIN_IF_RARE: f64 = 0.4;
+/// The share of a round that is drawn plainly. It is least in a lesson on rare failures, and where
+/// the ranking does the work, which reaches everywhere itself. It is most where no margin leads to
+/// failures, so that only plain draws can meet a new region.
+const LEAST_PLAIN: f64 = 0.12;
+const USUAL_PLAIN: f64 = 0.4;
 const PLAIN_IF_BLIND: f64 = 0.7;
 /// Each shape keeps this much of its usual share, however little it seems to help.
 const KEPT_IF_COMMON: f64 = 0.1;
@@ -60,7 +61,7 @@ pub struct Guidance {
     experience: Experience,
     /// With how much experience it was fitted.
     ranker: Option<(Ranker, usize)>,
-    /// Whether a drawn failure lay where the shapes do not help.
+    /// Whether a failure lay where the shapes do not help.
     has_scattered_failures: bool,
     /// The margins of passes that were drawn plainly, and of those drawn near failures.
     plain_margins: Vec<f64>,
@@ -120,6 +121,7 @@ impl Guidance {
         if let Some(cause) = cause {
             self.targets[cause].add(point.clone(), None);
         }
+        self.has_scattered_failures |= self.is_common && cause.is_none();
         self.remember(Failure { point, weight: None, place: None });
     }
 
@@ -212,7 +214,8 @@ impl Guidance {
         }
         let latest = std::mem::take(&mut self.latest);
         let is_even = latest.sum * latest.sum > SETTLED_FAILURES * latest.squares;
-        self.is_common || (is_even && !has_new_target)
+        let is_near_common = self.all.sum > 0.5 * COMMON_RISK * self.drawn as f64;
+        self.is_common || is_near_common || (is_even && !has_new_target)
     }
 
     fn target_of_strays(&self, space: &Space) -> Option<Target> {
@@ -249,9 +252,9 @@ impl Guidance {
             usual.extend([all_shapes * if self.is_common { 1.0 } else { 0.25 }; 2]);
         }
         let plain = match () {
-            () if self.is_common || is_lesson => PLAIN_IF_COMMON,
-            () if self.is_blind() => PLAIN_IF_BLIND,
-            () => PLAIN_IF_RARE,
+            () if is_unsettable(space) || (is_lesson && !self.is_common) => LEAST_PLAIN,
+            () if self.is_blind() && !self.is_common => PLAIN_IF_BLIND,
+            () => USUAL_PLAIN,
         };
         let scale = (1.0 - plain) / usual.iter().sum::<f64>();
         usual.iter_mut().for_each(|share| *share *= scale);

@@ -61,12 +61,21 @@ pub struct Seeking {
     pub is_common: bool,
 }
 
+fn has_features(space: &Space) -> bool {
+    space.columns(0).iter().any(|own| matches!(own.form, Form::Feature(_)))
+}
+
+/// Whether causes read features or the first observation, which no draw can set.
+pub fn is_unsettable(space: &Space) -> bool {
+    has_features(space) || space.is_only_a_seed()
+}
+
 impl Seeking {
     pub fn new(space: &Space, prior: &Prior, seed: u64, pool: Arc<ThreadPool>) -> Result<Self> {
-        let has_features = space.columns(0).iter().any(|own| matches!(own.form, Form::Feature(_)));
-        let is_unsettable = has_features || space.is_only_a_seed();
+        let is_unsettable = is_unsettable(space);
         // Causes in features are read off the failures that the search for kinds finds.
-        let settings = Settings { seed, has_declared_kinds: has_features, ..Settings::default() };
+        let settings =
+            Settings { seed, has_declared_kinds: has_features(space), ..Settings::default() };
         let share = match () {
             () if is_unsettable => UNSETTABLE_SHARE,
             () if !prior.causes.is_empty() => INFORMED_SHARE,
