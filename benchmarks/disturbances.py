@@ -12,9 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import gymnasium
-
 import falter
+import gymnasium
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
