@@ -106,6 +106,11 @@ impl Command for EstimateRisk {
     }
 
     fn stored_test(given: &Table, catalogue: &Catalogue) -> Result<Option<StoredSpec>> {
+        // A run that goes on has its own copy of all that it took from the hunt.
+        let is_gone = EarlierHunt::take(given)?.source.is_some_and(|folder| !folder.exists());
+        if is_gone && Resume::take(given)?.resume {
+            return Ok(None);
+        }
         StoredSpec::of_source(given, catalogue)
     }
 
