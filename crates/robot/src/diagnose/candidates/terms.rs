@@ -169,7 +169,8 @@ pub fn propose_sizes(proposals: &mut Proposals) {
         missing.options.history = declared[0].options.history;
         for scale in conventional_scales(&missing.kind) {
             for place in 0..=declared.len() {
-                let change = format!("add `{}` as term {}", missing.label(), place + 1);
+                let change =
+                    format!("add `{}` as term {}, scaled by {scale}", missing.label(), place + 1);
                 let added = missing.clone().scaled(scale.clone());
                 proposals.add_to_terms(Occasional, change, |terms| terms.insert(place, added));
             }
