@@ -92,8 +92,9 @@ fn outcome(source: &Desk, line: &str) -> Option<String> {
     remove_times(&mut printed);
     let written = ["new.toml", "falter.toml"].map(|name| std::fs::read(desk.path(name)).ok());
     let episodes = desk.output("export new").stdout;
-    let trajectories = rusqlite::Connection::open(desk.path("new/run.sqlite")).and_then(|store| {
-        store.query_row("SELECT count(trajectory) FROM episodes", [], |row| row.get::<_, i64>(0))
+    let trajectories = falter_store::Reader::open(&desk.path("new")).map(|run| {
+        let episodes = (0..100).filter_map(|index| run.episode(index).ok());
+        episodes.filter(|record| record.rollout.trajectory.is_some()).count()
     });
     let files = ["junit.xml", "new/coverage-steps.csv"].map(|name| desk.path(name).exists());
     let seen =
