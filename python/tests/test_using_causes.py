@@ -4,12 +4,12 @@ import os
 import signal
 import subprocess
 import time
-import tomllib
 from pathlib import Path
 
 import falter
 import numpy as np
 import pytest
+import tomllib
 from toys import Echo
 
 FIELDS = ["a", "b", "c", "d", "e"]
@@ -25,7 +25,7 @@ class Limits(Echo):
         self.action_space = type(self.action_space)(-2, 2, (4,))
 
     def step(self, action):
-        margin = min(limit - self.options[name] for name, limit in zip(FIELDS, action))
+        margin = min(limit - self.options[name] for name, limit in zip("abcd", action, strict=True))
         return np.zeros(1), 0.5 if margin >= 0.5 else float(margin), True, False, {}
 
 

@@ -11,6 +11,7 @@ mod identity;
 mod method;
 mod nominal;
 mod player;
+mod playing;
 mod progress;
 mod recording;
 mod saved_surrogate;

@@ -1,20 +1,13 @@
 //! A test that is set up and ready to play episodes.
 
-use super::attachment::{Attachment, EachEpisode};
-use super::campaign::{Campaign, Pace};
 use super::identity::{Difference, Subject, setting_differences};
 use super::method::Method;
-use super::nominal::Need;
-use super::progress::Progress;
 use super::setup::Setup;
 use super::stored::StoredSpec;
 use super::testbed::Testbed;
 use crate::session::Context;
 use crate::spec::{AgentSettings, Machine, Parts, Search, Test, Workers};
-use falter_core::text::counted;
-use falter_core::{Episode, Result, Strategy, Trial, Warning, refuse};
-use falter_search::Listed;
-use falter_store::Tally;
+use falter_core::{Result, Warning, refuse};
 
 pub struct Engine<'a> {
     pub context: &'a Context<'a>,
@@ -84,43 +77,5 @@ impl<'a> Engine<'a> {
             }
         }
         Ok(differences.is_empty())
-    }
-
-    /// Plays a strategy's episodes, and stores none of them.
-    pub fn play(
-        &mut self,
-        strategy: &mut dyn Strategy,
-        pace: Pace,
-        attachment: Option<&mut dyn Attachment>,
-    ) -> Result<Tally> {
-        self.measure_nominal(Need::Scales, u64::MAX)?;
-        let mut campaign = Campaign::new(&mut *self.testbed.runner, strategy, pace);
-        if let Some(attachment) = attachment {
-            campaign = campaign.with(attachment);
-        }
-        campaign.run(&|| self.context.host.poll(), &Progress::new())?;
-        Ok(campaign.tally)
-    }
-
-    /// Plays these trials, each of which needs a verdict, and gives their episodes in order.
-    pub fn play_all(&mut self, trials: Vec<Trial>) -> Result<Vec<Episode>> {
-        let pace = Pace::episodes(trials.len() as u64).with_verdicts();
-        let mut episodes = Vec::with_capacity(trials.len());
-        let mut collect = EachEpisode(|episode: &mut Episode| {
-            episodes.push(episode.clone());
-            Ok(())
-        });
-        let tally = self.play(&mut Listed(trials), pace, Some(&mut collect))?;
-        self.warn_of_errors(&tally);
-        Ok(episodes)
-    }
-
-    /// For a command whose result does not list the episodes that it played.
-    pub fn warn_of_errors(&self, tally: &Tally) {
-        if let Some((_, first)) = &tally.first_error {
-            let errors = counted(tally.errors, "episode");
-            let message = format!("{errors} ended in an error. The first:\n{}", first.trim_end());
-            self.context.warn(Warning::new("episode-errors", message));
-        }
     }
 }

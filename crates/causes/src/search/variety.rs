@@ -39,6 +39,7 @@ pub struct Variety {
     spread: Guided,
     kinds_found: HashSet<String>,
     has_grid: bool,
+    is_only_a_seed: bool,
     /// Whether the user gave a history or a surrogate, which only these searches can use.
     is_informed: bool,
     has_history: bool,
@@ -66,6 +67,7 @@ impl Variety {
             spread: guided(settings.seed),
             kinds_found: HashSet::new(),
             has_grid: (1..=MOST_GRID_AXES).contains(&axes.settable),
+            is_only_a_seed: axes.space.is_only_a_seed(),
             is_informed: has_history
                 || settings.classifier.is_some()
                 || settings.model != Default::default(),
@@ -126,9 +128,13 @@ impl Variety {
         let due = (KIND_SHARES[0] * asked + earned)
             .min(KINDS_ALONE + KIND_SHARES[1] * (asked - KINDS_ALONE))
             .max(head_start);
+        // With no field to set and no room to check a cause, failures are all that there is to find.
+        let is_too_short = self.is_only_a_seed && asked + request.limit as f64 <= KINDS_ALONE;
         let (search, count) = match &mut self.kinds {
             Some(kinds) if self.spent.kinds as f64 + 4.0 <= due => (kinds, &mut self.spent.kinds),
-            None if self.has_history && asked < 16.0 => (&mut self.spread, &mut self.spent.spread),
+            None if is_too_short || self.has_history && asked < 16.0 => {
+                (&mut self.spread, &mut self.spent.spread)
+            }
             _ if self.spent.owed >= (asked / 25.0).max(4.0) => {
                 (&mut self.spread, &mut self.spent.spread)
             }
