@@ -15,7 +15,7 @@ const GAP: f64 = 10.0;
 const RIGHT: f64 = WIDTH - 8.0;
 /// The letters that fit left of a plot, and above one.
 const LABEL_LETTERS: usize = 19;
-const LINE_LETTERS: usize = 54;
+const LINE_LETTERS: usize = 48;
 
 #[derive(Default, Serialize)]
 pub struct Timeline {
