@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 from falter import _native
 
+pytestmark = pytest.mark.filterwarnings("ignore::falter.GateWarning")
+
 SPACE = {
     "load": falter.Real(0, 10, nominal=1),
     "floor": falter.Choice(["wood", "ice", "sand"]),
