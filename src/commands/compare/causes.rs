@@ -3,7 +3,8 @@
 //! The search seeks the scenarios that either agent fails, so it favours neither. Each cause is
 //! then judged by the pairs that lie in it.
 
-use crate::findings::quoted;
+use crate::engine::Played;
+use crate::findings::{Causes, quoted};
 use falter_causes::{Attribution, Cause};
 use falter_core::text::{counted, grouped};
 use falter_core::{Episode, Result, Space, Verdict};
@@ -80,18 +81,14 @@ impl ComparedCause {
     }
 }
 
-/// Gives the causes, worst change first, and the id of the cause of each of the new agent's failures.
-pub fn judge(
-    causes: &[Cause],
-    run: &Reader,
-    space: &Space,
-) -> Result<(Vec<ComparedCause>, Vec<(u64, usize)>)> {
+/// Gives the causes, worst change first, and notes the cause of each of the new agent's failures.
+pub fn judge(causes: &[Cause], played: &mut Played, space: &Space) -> Result<Vec<ComparedCause>> {
     let regions = causes.iter().map(|cause| cause.region(space)).collect::<Result<Vec<_>>>()?;
     let mut attribution = Attribution::new(causes, space)?;
     let mut counts = vec![Verdicts::default(); causes.len()];
     let mut notes = Vec::new();
     let mut of_new_agent: Option<Episode> = None;
-    run.for_each(false, |record| {
+    Reader::open(&played.totals.out)?.for_each(false, |record| {
         let episode = record.into_episode(space)?;
         if episode.trial.agent == 0 {
             notes.extend(attribution.add(&episode).map(|id| (episode.index, id)));
@@ -111,6 +108,7 @@ pub fn judge(
         }
         Ok(())
     })?;
+    played.store.add_notes(Causes::NOTE, notes)?;
     let compared = |(cause, count): (Cause, &Verdicts)| ComparedCause {
         cause,
         change: Change::of(count),
@@ -120,7 +118,7 @@ pub fn judge(
     };
     let mut all: Vec<_> = attribution.finish().0.into_iter().zip(&counts).map(compared).collect();
     all.sort_by_key(|one| one.change);
-    Ok((all, notes))
+    Ok(all)
 }
 
 pub fn table(causes: &[ComparedCause]) -> Table {

@@ -10,7 +10,7 @@ use crate::command::Command;
 use crate::engine::{
     Concluded, Destination, Engine, Method, Need, Pace, Played, Recording, Setup, StoredSpec,
 };
-use crate::findings::{Answer, Causes, RunSummary};
+use crate::findings::{Answer, RunSummary};
 use crate::session::Context;
 use crate::spec::{
     Budget, Catalogue, Checks, FailOnFailure, GivenScenarios, Machine, OtherAgent, Out, Part,
@@ -229,9 +229,7 @@ fn compare(options: &Options, context: &Context) -> Result<Concluded<Comparison>
     };
     let mut paired = PairedTest::new(draw, test_pairs, Box::new(for_causes)).seeking_any_failure();
     let (mut played, comparison) = record(&mut engine, destination, recording, &mut paired)?;
-    let run = Reader::open(&played.totals.out)?;
-    let (causes, notes) = causes::judge(&paired.search.causes(), &run, &engine.setup.space)?;
-    played.store.add_notes(Causes::NOTE, notes)?;
+    let causes = causes::judge(&paired.search.causes(), &mut played, &engine.setup.space)?;
     Ok(played.conclude(Comparison { causes, ..comparison }))
 }
 

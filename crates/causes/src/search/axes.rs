@@ -176,10 +176,10 @@ impl Axes {
         for (axis, &position) in self.list.iter().zip(point) {
             match (axis.quantity, axis.range()) {
                 // A value that has not moved keeps its exact bits.
-                (Quantity::Number(slot), Some(range)) => {
-                    if range.position(base.0[slot]) != position {
-                        scenario.0[slot] = value_at(range, position);
-                    }
+                (Quantity::Number(slot), Some(range))
+                    if range.position(base.0[slot]) != position =>
+                {
+                    scenario.0[slot] = value_at(range, position)
                 }
                 (Quantity::Choice(slot) | Quantity::Member(slot), _) => scenario.0[slot] = position,
                 _ => {}

@@ -232,8 +232,9 @@ impl Descent {
         for slot in 0..count {
             let turn = self.proposed + slot;
             let is_opening = self.members.len() + slot <= 1 + axes.settable.ilog2() as usize;
-            let is_due =
-                turn % 3 == 0 && turn > 0 && (!self.is_sure_of_axes || self.since_gain >= 6);
+            let is_due = turn.is_multiple_of(3)
+                && turn > 0
+                && (!self.is_sure_of_axes || self.since_gain >= 6);
             let mover = model.filter(|model| {
                 !model.active.is_empty()
                     && !is_opening

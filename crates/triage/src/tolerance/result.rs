@@ -16,6 +16,7 @@ pub struct Tolerances {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
+#[allow(clippy::large_enum_variant, reason = "there is only one for each field")]
 pub enum Tolerance {
     /// `low` and `high` are the farthest values seen to hold. The other two are the nearest that do
     /// not, or `None` where it held to the end of the range.
