@@ -12,6 +12,8 @@ __all__ = [
     "Coverage",
     "OracleSimulation",
     "OracleTask",
+    "Plan",
+    "Playthrough",
     "Policy",
     "Rules",
     "SearchContext",

@@ -21,7 +21,7 @@ class SilentWhenLost(Echo):
 
 class Diverging(Echo):
     def step(self, action):
-        return np.array([np.nan]), 0.0, True, False, {}
+        return np.array([np.nan if self.state[0] > 0.8 else 0.0]), 0.0, True, False, {}
 
 
 @pytest.mark.parametrize(
@@ -40,18 +40,22 @@ def test_missing_verdicts_fail_every_gate(command, settings):
 
 
 def test_a_replayed_case_with_no_verdict_does_not_pass():
-    falter.save_suite(falter.run(Echo, constant(), random=60, workers=0), "suite.toml", workers=0)
+    cases = "".join(
+        f'[[case]]\nkind = "{seed}"\nscenario = {{ seed = {seed} }}\n' for seed in range(8)
+    )
+    Path("suite.toml").write_text("format = 1\n" + cases)
     test = {"env": SilentWhenLost, "agent": constant(), "workers": 0}
     assert not falter.replay("suite.toml", junit="results.xml", **test)["holds"]
-    case = ElementTree.parse("results.xml").find(".//testcase")
-    assert case.find("error") is not None
+    case = ElementTree.parse("results.xml").find(".//testcase[error]")
     assert float(case.get("time")) >= 0
 
 
 @pytest.mark.parametrize("when", ["end[0] > 0.2", "not (end[0] <= 0.2) and end[0] < 9"])
 def test_a_state_that_diverges_does_not_pass(when):
-    run = falter.run(Diverging, constant(), random=3, failure={"when": when}, workers=0)
-    assert {episode.verdict for episode in run.episodes} <= {"fail", "error"}
+    starts = [{"x": 0.1}, {"x": 0.9}]
+    test = {"space": {"x": falter.Real(0, 1)}, "no_checks": True, "workers": 0}
+    run = falter.run(Diverging, constant(), scenarios=starts, failure={"when": when}, **test)
+    assert [episode.verdict for episode in run.episodes] == ["pass", "error"]
 
 
 def test_a_keyword_that_is_false_overrides_the_file():

@@ -32,7 +32,7 @@ def test_docking():
 
 def test_fine_tuning(data):
     agent = data / "zoo/a2c/Pendulum-v1_1/Pendulum-v1.zip"
-    small = ["--steps", "640", "--budget", "400", "--workers", "0"]
+    small = ["--steps", "640", "--budget", "1000", "--workers", "0"]
     script = EXAMPLES / "fine_tuning/fine_tune.py"
     subprocess.run([sys.executable, script, agent, *small], check=True)
     assert falter.load("fine-tuning/before").causes

@@ -69,6 +69,7 @@ impl Host for PythonHost {
     fn connect(&self, hosted: Hosted, warnings: &mut Vec<Warning>) -> Result<Connection> {
         let mut settings = settings_for_workers(hosted.test, hosted.workers);
         settings["edition"] = json!(hosted.edition);
+        settings["no_checks"] = hosted.settings.no_checks.into();
         settings["is_filmed"] = hosted.is_filmed.into();
         let test = Test {
             settings,

@@ -106,6 +106,8 @@ impl Variety {
         let ripeness = |episodes: f64| (asked as f64 / episodes).min(1.0);
         let share: f64 = match () {
             _ if self.kinds.is_some() && !self.has_grid => 0.0,
+            // With no verdicts there is no cause to seek, and only the lowest margins are of use.
+            _ if axes.settable == 0 && !is_judged && asked > 0 => 0.9,
             _ if axes.settable == 0 || (!is_judged && asked > 0) => 0.6,
             _ if self.has_grid => 0.8 * ripeness(500.0),
             _ if asked >= 1000 => 0.3 * ripeness(3000.0),
