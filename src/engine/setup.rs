@@ -62,9 +62,16 @@ impl Setup {
 
     /// Reads the history, if one is named.
     pub fn read_history(&mut self, history: &History, context: &Context) -> Result<()> {
-        let Some(path) = &history.history else { return Ok(()) };
+        let is_of_progress = |key: &str| key == "min_progress" || key == "seed_progress";
+        let Some(path) = &history.history else {
+            context.warn_unused(is_of_progress, "without --history");
+            return Ok(());
+        };
         self.history =
             context.heeding(|warnings| falter_store::read_history(path, &self.space, warnings))?;
+        if self.history.iter().all(|past| past.progress.is_none()) {
+            context.warn_unused(is_of_progress, "with a history that has no `progress`");
+        }
         if self.space.is_only_a_seed() {
             let message =
                 "a seed says nothing of other seeds, so no surrogate learns from the history";

@@ -15,7 +15,7 @@ fn desk_with(fixture: &str) -> Desk {
 
 #[test]
 fn a_stopped_run_of_each_format_exports_reports_resumes_and_replays() {
-    for fixture in ["run-1", "run-2"] {
+    for fixture in ["run-1", "run-2", "run-3"] {
         let desk = desk_with(fixture);
         let (then, now) = (desk.read_lines("kept/export.jsonl"), lines(&desk.text("export kept")));
         assert_eq!(then.len(), now.len());

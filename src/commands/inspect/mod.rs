@@ -12,8 +12,8 @@ use crate::findings::Answer;
 use crate::host::Host;
 use crate::session::{Config, Context};
 use crate::spec::{
-    AgentSettings, Edition, Part, Parts, Role, Seed, Setting, Table, parts, shared_settings,
-    without,
+    AgentSettings, Edition, Part, Parts, Role, Seed, Setting, Table, is_python_name, parts,
+    shared_settings, without,
 };
 use clap::{Args, ValueHint};
 use falter_agent::Loaded;
@@ -108,6 +108,9 @@ impl Command for Inspect {
             );
             if !observations.first().is_some_and(Value::is_object) {
                 context.warn_unused(|key| key == "observation_keys", "without dict observations");
+            }
+            if !agent.stochastic && !is_python_name(agent.name()?) {
+                context.warn_unused(|key| key == "seed", "without --stochastic or --against");
             }
             if observations.is_empty() {
                 context.warn_unused(|key| key == "sequence", "without --observations");
