@@ -27,21 +27,21 @@ CARTPOLE = zoo("ppo/CartPole-v1")
 LANDER = ROOT / "examples" / "lunar_lander" / "falter.toml"
 
 NATIVE = {
-    "run": f"run {PARKING} --random 10000",
+    "run": f"run {PARKING} --random 50000",
     "run, ONNX": "run --env parking --agent builtin:demo --random 10000",
     "run, long episodes": f"run --env cartpole --agent {CARTPOLE} --random 1000",
     "run, sampled actions": f"run --env cartpole --agent {CARTPOLE} --random 300 --stochastic",
-    "hunt": f"hunt {PARKING} --budget 300",
+    "hunt": f"hunt {PARKING} --budget 300 --strategy SEARCH",
     "hunt, genetic": f"hunt {PARKING} {HISTORY} --budget 30 --strategy genetic+saliency",
     "hunt, coverage": f"hunt {PARKING} --budget 3000 --strategy coverage",
     "coverage": f"coverage {PARKING} --random 4000",
-    "risk": f"risk {PARKING} --budget 2000",
-    "compare": f"compare {PARKING} --against {OLDER} --budget 2000",
+    "risk, plain": f"risk {PARKING} --budget 20000 --plain",
+    "compare": f"compare {PARKING} --against {OLDER} --budget 2000 --strategy SEARCH",
 }
 PYTHON = {
     "run, Gymnasium": f"run --env gym:CartPole-v1 --agent {CARTPOLE} --random 200",
-    "hunt, seeds": f"hunt --env gym:CartPole-v1 --agent {CARTPOLE} --budget 100",
-    "hunt, Python agent": f"hunt --config {LANDER} --budget 100",
+    "hunt, seeds": f"hunt --env gym:CartPole-v1 --agent {CARTPOLE} --budget 100 --strategy SEARCH",
+    "hunt, Python agent": f"hunt --config {LANDER} --budget 100 --strategy SEARCH",
 }
 
 
@@ -49,13 +49,20 @@ PYTHON = {
 class Build:
     binary: list[str]
     package_folder: Path
+    # The name under which this build has the search that was the release's default.
+    released_search: str
 
     def play(self, line: str, in_python: bool) -> tuple[float, str]:
         """The CPU seconds that a command took, and its run's export."""
         program = PACKAGE if in_python else self.binary
         variables = {**os.environ, "PYTHONPATH": str(self.package_folder)}
         with tempfile.TemporaryDirectory() as folder:
-            command = [*program, *line.split(), "--threads=1", "--out=run"]
+            command = [
+                *program,
+                *line.replace("SEARCH", self.released_search).split(),
+                "--threads=1",
+                "--out=run",
+            ]
             command += ["--workers=1"] if in_python else []
             before = children_cpu_seconds()
             done = subprocess.run(
@@ -96,8 +103,8 @@ def main() -> None:
     parser.add_argument("--only", default="", help="run the cases whose names hold this")
     arguments = parser.parse_args()
     builds = [
-        Build([str(arguments.binary.absolute())], arguments.package_folder.absolute()),
-        Build([str(arguments.today.absolute())], ROOT / "python"),
+        Build([str(arguments.binary.absolute())], arguments.package_folder.absolute(), "default"),
+        Build([str(arguments.today.absolute())], ROOT / "python", "kinds"),
     ]
 
     print("| Case | Export | Release (CPU s) | Today (CPU s) | Change |\n|---|---|---|---|---|")

@@ -23,7 +23,9 @@ FIRST_SEED = int(os.environ.get("FIRST_SEED", "0"))
 
 def shrink() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        hunt = package.hunt("parking", AGENT, 2500, history=HISTORY, out=f"{folder}/hunt")
+        hunt = package.hunt(
+            "parking", AGENT, 2500, history=HISTORY, strategy="kinds", out=f"{folder}/hunt"
+        )
         shrunk = package.shrink(hunt, out=f"{folder}/shrunk")
         cars = Counter(
             (one.outcome, len(one.scenario["parked_vehicles_lane_indices"]))
@@ -91,7 +93,9 @@ def compare() -> None:
         (AGENT, 10_000),
     ):
         test = ["--env", "parking", "--agent", new, "--against", AGENT, "--budget", budget]
-        runs = [falter("compare", *test, "--seed", seed) for seed in range(10)]
+        runs = [
+            falter("compare", *test, "--strategy", "kinds", "--seed", seed) for seed in range(10)
+        ]
         print(
             f"{new.name}, budget {budget:,}: {dict(Counter(run['verdict'] for run in runs))};",
             f"median p {np.median([run['p_value'] for run in runs]):.2g};",
