@@ -61,16 +61,24 @@ impl Causes {
         }
     }
 
+    /// Whether the search met failures no more often than random scenarios might.
+    fn is_like_chance(&self, totals: &Totals) -> bool {
+        let searched = totals.failures as f64 / totals.episodes as f64;
+        self.rate_elsewhere.is_some_and(|rate| rate.failures() > 0 && searched <= rate.high)
+    }
+
     /// What is known of the scenarios outside every cause.
     pub fn remainder(&self, totals: &Totals) -> String {
         let verdict = match (self.causes.len(), self.unexplained) {
             (0, _) if totals.episodes < ENOUGH_FOR_A_CAUSE => {
                 "No cause was found. Isolating and checking one takes a larger budget.".into()
             }
-            (0, _) if self.rate_elsewhere.is_some_and(|rate| rate.failures() > 0) => {
-"No cause was found. Failure does not seem to depend on the fields, and may depend on the seed alone.".into()
-}
-(0, _) => "No cause was found: no few conditions on the fields account for these failures.".into(),
+            (0, _) if self.is_like_chance(totals) => {
+                "No cause was found. Failure does not seem to depend on the fields.".into()
+            }
+            (0, _) => "No cause was found. These failures may depend on many fields at once, or \
+                       on the seed alone; a larger budget or `falter explain` may tell."
+                .into(),
             (_, 0) => "Every failure has a cause.".into(),
             (_, count) => format!("No cause explains {}.", counted(count, "failure")),
         };

@@ -73,9 +73,11 @@ impl Command for Hunt {
     }
 
     fn add_to_report(run: &Reader, page: &mut Document) -> Result<()> {
-        if !report::add_causes(run, page)? {
-            return explain::add_risk_and_rules(run, page);
+        if Causes::of_run(run)?.is_empty() {
+            explain::add_risk_and_rules(run, page)?;
+            return report::add_causes(run, page).map(drop);
         }
+        report::add_causes(run, page)?;
         explain::add_risk(run, page)?;
         explain::add_checked_rules(run, page).map(drop)
     }

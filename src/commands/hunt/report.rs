@@ -57,7 +57,8 @@ pub fn add_causes(run: &Reader, page: &mut Document) -> Result<bool> {
         }
     }));
 
-    page.heading("Outside the causes").text(found.remainder(&totals));
+    let heading = if found.causes.is_empty() { "Causes" } else { "Outside the causes" };
+    page.heading(heading).text(found.remainder(&totals));
     let unexplained = episodes.iter().filter(|episode| {
         episode.rollout.failed()
             && episode.rollout.notes.get(Causes::NOTE).is_none_or(|id| id.is_null())
