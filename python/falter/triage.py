@@ -67,7 +67,7 @@ def shrink(
     workers: int | None = None,
     ray: str | None = None,
 ) -> Result:
-    """One failure of each kind, each reduced to the simplest scenario of that kind.
+    """One failure of each cause and of each kind, reduced to its simplest scenario.
 
     Args:
         budget: The most episodes to spend on shrinking; 300 for each kind by default.
@@ -353,7 +353,7 @@ def save_suite(
     workers: int | None = None,
     ray: str | None = None,
 ) -> SavedSuite:
-    """Save one shrunk failure of each kind as a regression suite.
+    """Save one shrunk failure of each cause and kind as a regression suite.
 
     Args:
         budget: The most episodes to spend on shrinking; 300 for each kind by default.
