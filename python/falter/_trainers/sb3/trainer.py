@@ -12,10 +12,13 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 from falter._support.importing import resolve
 from falter._trainers.sb3.agent import Agent
-from falter._trainers.sb3.settings import ARGUMENTS, STEPS, Arguments
+from falter._trainers.sb3.arguments import Arguments
+from falter._trainers.sb3.plants import PLANT_STEPS, as_published, on_plant
+from falter._trainers.sb3.probes import PROBE_STEPS, on_probe
 from falter.errors import InputError
 from falter.tasks import Task, sample_task
 
+ARGUMENTS = {"probes": on_probe, "lpea": on_plant, "lpea-published": as_published}
 _SPACES = {"DQN": Discrete, "SAC": Box, "TD3": Box}
 # Python's words for an argument that a subclass has fixed, or does not take.
 _REFUSED = re.compile(r"(?:multiple values for (?:keyword )?|unexpected keyword )argument '(\w+)'")
@@ -31,11 +34,11 @@ class Trainer:
         self._algorithm = _named(algorithm) if isinstance(algorithm, str) else algorithm
         self._arguments = arguments
         bases = getattr(self._algorithm, "__mro__", ())
-        families = [name for name in STEPS if getattr(stable_baselines3, name) in bases]
+        families = [name for name in PROBE_STEPS if getattr(stable_baselines3, name) in bases]
         if not families:
             raise InputError(
-                f"{algorithm!r} is no subclass of {', '.join(STEPS)}; write a train(task) function "
-                "for it, and name that as py:module:function"
+                f"{algorithm!r} is no subclass of {', '.join(PROBE_STEPS)}; write a "
+                "train(task) function for it, and name that as py:module:function"
             )
         self._family = families[0]
         self.__name__ = self._algorithm.__name__
@@ -46,9 +49,9 @@ class Trainer:
         task = sample_task("entropy", continuous=self._family != "DQN")
         chosen = ARGUMENTS[task.oracle](self._family, task)
         model = self._build(task, chosen)
-        declared: dict[str, Any] = dict(
-            zip(("steps", "quick_steps", "published_steps"), STEPS[self._family], strict=True)
-        )
+        declared: dict[str, Any] = {"steps": PROBE_STEPS[self._family]}
+        if self._family in PLANT_STEPS:
+            declared["quick_steps"], declared["published_steps"] = PLANT_STEPS[self._family]
         if not _has_known_speed(model, chosen):
             del declared["steps"]
         if self._family in ("PPO", "A2C"):
@@ -117,8 +120,8 @@ def _has_known_speed(model: Any, chosen: Arguments) -> bool:
 def _named(name: str) -> Any:
     if ":" in name:
         return resolve(f"py:{name}")
-    if name.upper() not in (*STEPS, "DDPG"):
-        choices = ", ".join(f"sb3:{family.lower()}" for family in STEPS)
+    if name.upper() not in (*PROBE_STEPS, "DDPG"):
+        choices = ", ".join(f"sb3:{family.lower()}" for family in PROBE_STEPS)
         raise InputError(
             f"unknown trainer `sb3:{name}`; the choices are {choices} and sb3:module:Subclass"
         )
