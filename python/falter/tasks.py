@@ -11,6 +11,7 @@ from falter import _native
 from falter._support import spaces
 from falter._support.conversion import to_plain
 from falter._workers import heartbeat
+from falter.vector import Autoreset, TensorEnv, vector_env
 
 Observation = NDArray[np.float32]
 
@@ -38,6 +39,16 @@ class Task:
         """A new environment. Unless `reset` gets a seed, each has its own, which `seed` fixes."""
         self._envs_made += 1
         return TaskEnv(self, (self._envs_made << 32) + self.seed)
+
+    def make_vector_env(
+        self, count: int, autoreset: Autoreset = "next-step"
+    ) -> gymnasium.vector.SyncVectorEnv:
+        """`count` new environments as one of Gymnasium's, by default in its default mode."""
+        return vector_env(self.make_env, count, autoreset)
+
+    def make_tensor_env(self, count: int) -> TensorEnv:
+        """`count` new environments that take and give PyTorch tensors, as Isaac Lab's do."""
+        return TensorEnv(self.make_env, count)
 
     def _count_step(self) -> None:
         heartbeat.beat()

@@ -11,12 +11,12 @@ import numpy as np
 
 from falter import _native
 from falter._support.conversion import to_plain
-from falter._support.importing import resolve
 from falter._support.seeding import seed_globals
 from falter._support.tracebacks import as_broken_error, describe_error
+from falter._trainers.libraries import find_trainer
 from falter._workers import heartbeat
 from falter._workers.protocol import Method, Reply
-from falter.errors import BrokenError, InputError
+from falter.errors import BrokenError
 from falter.tasks import Task, as_array
 
 # Libraries that check their inputs raise on NaN before an agent can be asked.
@@ -26,7 +26,7 @@ _NAN = re.compile(r"\bnans?\b", re.IGNORECASE)
 class TrainerRunner:
     def __init__(self, trainer: Any) -> None:
         with as_broken_error("the trainer could not be loaded"):
-            self._train = _adapted(_find(trainer) if isinstance(trainer, str) else trainer)
+            self._train = find_trainer(trainer)
             declared = getattr(self._train, "declared", {})
             self._declared = to_plain(declared, "what the trainer declares")
 
@@ -84,26 +84,3 @@ class TrainerRunner:
             return numbers.shape, numbers.ravel().tolist()
 
         return _native.OracleTask(assignment).grade(ask)
-
-
-def _find(name: str) -> Any:
-    if name.lower().startswith("sb3:"):
-        from falter._trainers.sb3.trainer import Trainer
-
-        return Trainer(name[4:])
-    if not name.startswith("py:"):
-        raise InputError(
-            f"`{name}` is not a trainer's name: use sb3:ppo, sb3:a2c, sb3:dqn, sb3:sac, sb3:td3, "
-            "sb3:module:Subclass or py:module:function"
-        )
-    return resolve(name)
-
-
-def _adapted(given: Any) -> Any:
-    """A Stable-Baselines3 class gets its adapter."""
-    bases = given.__mro__ if isinstance(given, type) else ()
-    if any(base.__module__.startswith("stable_baselines3.") for base in bases):
-        from falter._trainers.sb3.trainer import Trainer
-
-        return Trainer(given)
-    return given
