@@ -17,6 +17,7 @@ pub struct Completions;
 #[derive(Args, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
+    /// The shell to print the script for
     #[arg(value_parser = EnumValueParser::<Shell>::new().map(|shell| shell.to_string()))]
     shell: String,
 }

@@ -62,7 +62,7 @@ impl Part for EarlierHunt {
 #[serde(default, deny_unknown_fields)]
 #[command(next_help_heading = "Risk")]
 struct Sampling {
-    /// Plain Monte Carlo, with no search for causes
+    /// Spend the whole budget on random scenarios, with no search for causes
     #[arg(long)]
     plain: bool,
 }

@@ -282,7 +282,7 @@ fn advice(cause: &Error, folder: &Path, has_objects: bool) -> String {
     match cause {
         _ if has_objects => format!("{kept} {REPEAT_THE_CALL}"),
         Error::Interrupted => how_to_resume(folder),
-        _ => format!("{kept} Once the cause is mended, `falter resume` goes on with them."),
+        _ => format!("{kept} Once the problem is mended, `falter resume` goes on with them."),
     }
 }
 

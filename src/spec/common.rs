@@ -42,7 +42,7 @@ pub struct Effort {
     /// Stop after this many episodes
     #[arg(long, value_name = "N", conflicts_with = "time")]
     pub budget: Option<u64>,
-    /// Stop after this long
+    /// Stop after this many seconds, in place of a budget
     #[arg(long, value_name = "SECONDS")]
     pub time: Option<f64>,
 }
@@ -97,7 +97,7 @@ impl Repeats {
 #[derive(Args, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Seed {
-    /// Fixes the result [default: 0]
+    /// The random seed. The same seed gives the same result [default: 0]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
 }
@@ -197,7 +197,8 @@ impl Part for Resume {
 #[derive(Args, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Storing {
-    /// Which episodes keep their trajectories [default: kinds]
+    /// Which episodes keep their trajectories; `kinds` is the first failure of each kind
+    /// [default: kinds]
     #[arg(long, value_name = "WHICH", ignore_case = true)]
     pub trajectories: Option<Trajectories>,
 }
@@ -230,7 +231,7 @@ impl Part for FailOnFailure {
 #[derive(Args, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Json {
-    /// Print one JSON object, and send all else to standard error
+    /// Print one JSON object, and send everything else to standard error
     #[arg(long)]
     pub json: bool,
 }

@@ -14,7 +14,7 @@ pub struct OtherAgent {
     /// The other agent, usually the older one
     #[arg(long, value_name = "AGENT", value_hint = ValueHint::FilePath)]
     against: Option<String>,
-    /// Its observation statistics [default: found in the RL Zoo's layout]
+    /// The other agent's observation statistics [default: found beside a zip]
     #[arg(long, value_name = "FILE")]
     against_vecnormalize: Option<PathBuf>,
 }

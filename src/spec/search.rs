@@ -31,7 +31,7 @@ pub struct History {
     /// Earlier episodes to learn from: a run's folder, JSONL, CSV or Indago's log folder
     #[arg(long, value_name = "FILE")]
     pub history: Option<PathBuf>,
-    /// Fit a surrogate only on episodes from this share of training on [default: 50]
+    /// Fit a surrogate only on episodes after this share of training [default: 50]
     #[arg(long, value_name = "PERCENT")]
     pub min_progress: Option<f64>,
 }
@@ -51,8 +51,8 @@ impl History {
 #[derive(Args, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct StrategyName {
-    /// default, kinds, random, coverage, replay, sampling, hill-climbing, genetic or
-    /// py:module:factory; options follow a +, as in genetic+failures+saliency
+    /// How to search: default, kinds, random, coverage, replay, sampling, hill-climbing, genetic
+    /// or py:module:factory; options follow a +, as in genetic+failures+saliency
     /// [default: default]
     #[arg(long)]
     pub strategy: Option<String>,
@@ -69,7 +69,8 @@ impl StrategyName {
 #[derive(Args, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SurrogateName {
-    /// trees, mlp, bnn, ensemble, py:module:factory or a saved surrogate [default: trees]
+    /// The model that predicts failure from a scenario: trees, mlp, bnn, ensemble,
+    /// py:module:factory or a saved surrogate [default: trees]
     #[arg(long, value_name = "MODEL", value_hint = ValueHint::AnyPath)]
     pub surrogate: Option<String>,
 }
@@ -85,13 +86,13 @@ impl SurrogateName {
 #[derive(Args, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SearchTuning {
-    /// Start a published search only from failures from this share on [default: 30]
+    /// Start a published search only from failures after this share of training [default: 30]
     #[arg(long, value_name = "PERCENT")]
     pub seed_progress: Option<f64>,
     /// Predictions that a published search spends on each scenario [default: 1100]
     #[arg(long, value_name = "N")]
     pub predictions: Option<usize>,
-    /// Scenarios between refits [default: grows with the hunt]
+    /// Scenarios that the search chooses at a time [default: grows with the hunt]
     #[arg(long, value_name = "N")]
     pub batch: Option<usize>,
 }

@@ -41,16 +41,17 @@ parts! {
 #[derive(Args, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct EnvSettings {
-    /// A native environment's name, gym:ID, gym:module:ID, py:module:factory or mujoco:SCENE
+    /// The environment: gym:ID, gym:module:ID, py:module:factory, mujoco:SCENE or the name of a
+    /// native one
     #[arg(long, value_hint = ValueHint::Url)]
     pub env: Option<String>,
-    /// What varies between episodes
+    /// The fields that vary between episodes, by name
     #[arg(skip)]
     pub space: Table,
     /// How a policy is wired to the scene of a `mujoco:` environment
     #[arg(skip)]
     pub robot: Table,
-    /// Formulas that every scenario must meet
+    /// A list of formulas that every scenario must meet
     #[arg(skip)]
     pub constraints: Vec<String>,
     /// Disturbances to vary, such as action_delay,observation_noise, or all that apply with `all`
@@ -134,7 +135,8 @@ impl EnvSettings {
 #[derive(Args, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentSettings {
-    /// A Stable-Baselines3 zip, an ONNX or TorchScript file, an rsl_rl checkpoint or py:module:factory
+    /// The agent: a Stable-Baselines3 zip, an ONNX or TorchScript file, an rsl_rl checkpoint or
+    /// py:module:factory
     #[arg(long, value_hint = ValueHint::FilePath)]
     pub agent: Option<String>,
     /// Sample actions as in training, with a seed for each episode

@@ -8,19 +8,25 @@ use serde_json::{Value, json};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct FailureRule {
+    /// A return under this number is a failure.
     pub return_below: Option<f64>,
+    /// A return over this number is a failure.
     pub return_above: Option<f64>,
+    /// An episode with fewer steps than this is a failure.
     pub steps_below: Option<u64>,
+    /// An episode with more steps than this is a failure.
     pub steps_above: Option<u64>,
-    /// Ending before the time limit is a failure.
+    /// If true, ending before the time limit is a failure.
     pub terminated: bool,
-    /// Reaching the time limit is a failure.
+    /// If true, reaching the time limit is a failure.
     pub truncated: bool,
-    /// An entry of the last `info` that is true in a failure.
+    /// The name of an entry of the last `info` that is true in a failure.
     pub info: Option<String>,
+    /// A formula that is true in a failure.
     pub when: Option<String>,
+    /// A formula for how far the episode stayed from failing. Lower is nearer.
     pub margin: Option<String>,
-    /// Formulas whose values, joined, name a failure's kind.
+    /// A list of formulas. Two failures are of one kind when all of them agree.
     pub kind: Vec<String>,
 }
 

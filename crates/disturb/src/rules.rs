@@ -9,13 +9,21 @@ use std::collections::VecDeque;
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Declaration {
+    /// A signal or a formula that must be within the bounds at every step.
     always: Option<String>,
+    /// A signal or a formula that must be within the bounds at some step.
     eventually: Option<String>,
+    /// A signal or a formula whose mean over the steps must be within the bounds.
     mean: Option<String>,
+    /// The lower bound. A signal that equals it is within the bounds.
     above: Option<f64>,
+    /// The upper bound. A signal that equals it is within the bounds.
     below: Option<f64>,
+    /// The number of steps to skip at the start of the episode.
     after: u64,
+    /// The last step that is judged, counted from the start of the episode.
     within: Option<u64>,
+    /// With `always`, how many steps in a row may be out of bounds.
     grace: u64,
 }
 

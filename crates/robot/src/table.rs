@@ -9,34 +9,43 @@ use serde_json::{Map, Value};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct RobotTable {
-    /// Seconds in a physics step. The scene's by default.
+    /// Seconds in a physics step. It is the scene's by default.
     pub timestep: Option<f64>,
-    /// Seconds between actions.
+    /// Seconds between actions. It is 0.02 by default.
     pub control_period: Option<f64>,
-    /// Physics steps, with the default pose as target, before the first action.
+    /// Physics steps, with the default pose as target, before the first action. It is 0 by default.
     pub first_action_after: Option<u64>,
-    /// The length of an episode.
+    /// The length of an episode. It is 10 by default.
     pub seconds: Option<f64>,
-    /// The start, and the default pose unless that is given.
+    /// The scene's keyframe to start from, which is also the default pose unless that is given.
+    /// Without one, the robot starts in the model's reference pose.
     pub keyframe: Option<String>,
-    /// Without a keyframe, starts standing on the floor in the default pose.
+    /// If true, a robot with no keyframe starts standing on the floor in the default pose.
     pub start_in_default_pose: Option<bool>,
-    /// In the policy's order. The actuators' order by default.
+    /// The joints in the policy's order, each by its name, its actuator's name or its actuator's
+    /// position from 0. By default they are in the actuators' order.
     pub joints: Option<Vec<JointName>>,
-    /// Those of `joints` that the action drives. The others hold the default pose.
+    /// Those of `joints` that the action drives, which is all by default. The others hold the
+    /// default pose.
     pub action_joints: Option<Vec<JointName>>,
+    /// Each joint's usual angle, in rad. It is the starting angle by default.
     pub default_pose: Option<Numbers>,
-    /// target = action_offset + action_scale × action
+    /// A joint's target is `action_offset` + `action_scale` × action. It is 1 by default.
     pub action_scale: Option<Numbers>,
-    /// The default pose by default.
+    /// A joint's target when the action is 0. It is the default pose by default.
     pub action_offset: Option<Numbers>,
-    /// Bounds on the action, before it is scaled.
+    /// A bound on the action before it is scaled, as one number or `[low, high]`.
     pub action_clip: Option<Bounds>,
-    /// Bounds on each target.
+    /// A pair `[low, high]` for each joint's target.
     pub target_clip: Option<Vec<Bounds>>,
+    /// The stiffness of a PD law that runs at each physics step, within the scene's torque limits.
+    /// With no gains, the target is written to the actuator's `ctrl`.
     pub kp: Option<Numbers>,
+    /// The damping gain of that PD law.
     pub kd: Option<Numbers>,
+    /// Replaces the armature that the scene gives each joint.
     pub armature: Option<Numbers>,
+    /// The terms that make up the observation, in order. It is required.
     pub observation: Option<Vec<Term>>,
 }
 

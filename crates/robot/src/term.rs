@@ -7,14 +7,23 @@ use serde_json::{Value, json};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
+    /// The base's velocity in m/s, in its own frame.
     BaseLinearVelocity,
+    /// The base's angular velocity in rad/s, in its own frame.
     BaseAngularVelocity,
+    /// The direction of gravity in the base's frame.
     Gravity,
+    /// The commanded x, y and yaw velocities.
     Command,
+    /// Each joint's angle from the default pose, in rad.
     JointPositions,
+    /// Each joint's velocity, in rad/s.
     JointVelocities,
+    /// The previous action before scaling, and zeros at the first step.
     LastAction,
+    /// Sine and cosine waves of the time, as a gait's phase.
     Clock,
+    /// The reading of one of the scene's sensors at that moment.
     Sensor,
     /// `py:module:function`, which is called with the model and its data.
     Function(String),
@@ -71,28 +80,38 @@ pub struct Term {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
-    /// A sensor's name.
+    /// The name of the sensor to read.
     pub name: Option<String>,
     /// The site whose frame stands in for the base's.
     pub site: Option<String>,
+    /// The frame of a velocity: `base`, which is the default, or `world`.
     pub frame: Option<FrameName>,
     /// A sensor that gives the term, if the scene has one of this name.
     pub prefer_sensor: Option<String>,
     /// Some of the robot's joints, where the term does not have all.
     pub joints: Option<Vec<JointName>>,
-    /// The default pose is not subtracted.
+    /// If true, the default pose is not subtracted from the angles.
     pub absolute: Option<bool>,
+    /// The clock's period, in seconds.
     pub period: Option<f64>,
+    /// The clock's waves in order, from `sin`, `cos`, `-sin` and `-cos`.
     pub parts: Option<Vec<Wave>>,
-    /// The time of phase 0.
+    /// The time at which the clock's phase is 0.
     pub start: Option<f64>,
+    /// Multiplies the term. It is one number, or one for each entry.
     pub scale: Option<Numbers>,
-    /// It applies before `scale`, as in Isaac Lab and mjlab, unless `scale_first` is set.
+    /// A bound on the term, as one number or `[low, high]`. It applies before `scale`, as in Isaac
+    /// Lab and mjlab, unless `scale_first` is set.
     pub clip: Option<Bounds>,
+    /// If true, `scale` applies before `clip`.
     pub scale_first: Option<bool>,
-    /// How many of its latest values the term gives. At the start, the first fills them all.
+    /// How many of its latest values the term gives, oldest first. At the start, the first value
+    /// fills them all.
     pub history: Option<usize>,
+    /// With `term`, the default, a term gives its whole history before the next term begins.
+    /// Neighbouring terms with `time` give one moment after another.
     pub history_by: Option<HistoryOrder>,
+    /// If true, the history starts with the newest value.
     pub newest_first: Option<bool>,
 }
 

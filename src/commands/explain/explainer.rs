@@ -153,7 +153,7 @@ impl<'a> Explainer<'a> {
         if failures.len() < LEAST_FAILURES {
             let stored = stored_failures(self.source, &self.space)?;
             if stored.len() > failures.len() {
-                let message = "few fresh episodes failed, so the rules were learned from the run's own failures";
+                let message = "few fresh episodes failed, so the causes were learned from the run's own failures";
                 self.context.warn(Warning::new("few-failures", message));
                 failures = stored;
             }

@@ -75,21 +75,21 @@ impl Explanation {
     fn introduction(&self) -> String {
         match (self.rules.len() as u64, self.covered) {
             (0, _) if self.base_rate.counted_failures == 0 => {
-                "No fresh episode failed, so there are no rules.".into()
+                "No fresh episode failed, so there are no causes to list.".into()
             }
             (0, _) if self.warnings.iter().any(|warning| warning.code == "budget-too-small") => {
-                "The budget was too small to confirm any rule.".into()
+                "The budget was too small to confirm any cause.".into()
             }
-            (0, _) => "No short rule sets the failures apart from the passes.".into(),
+            (0, _) => "No cause sets the failures apart from the passes.".into(),
             (_, None) => {
-                "None of the episodes that check the rules failed, so their shares of the risk are unknown."
+                "None of the episodes that check the causes failed, so their shares of the risk are unknown."
                     .into()
             }
             (count, Some(share)) => {
                 let verb = if count == 1 { "accounts" } else { "account" };
                 format!(
                     "{} {verb} for {:.0}% of the risk, checked on fresh episodes.",
-                    counted(count, "rule"),
+                    counted(count, "cause"),
                     100.0 * share
                 )
             }

@@ -1,4 +1,6 @@
-//! `explain`: learns rules from one set of episodes, and checks them on fresh ones.
+//! `explain`: learns causes from one set of episodes, and checks them on fresh ones.
+//!
+//! Its stored keys and its types call such a cause a rule, as version 0.1 did.
 
 mod checking;
 mod explainer;
@@ -63,7 +65,7 @@ impl Part for FreshEpisodes {
 #[derive(Args, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct RulesFolder {
-    /// Where to write rules.json [default: the run's folder]
+    /// Where to write the causes, as rules.json [default: the run's folder]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 }
@@ -75,7 +77,7 @@ impl Part for RulesFolder {
 impl Command for Explain {
     const NAME: &str = "explain";
     const ABOUT: &str =
-        "Say in a few rules when a run's agent fails, and check them on fresh episodes";
+        "Find a run's main causes of failure, and measure each one's share of the risk";
     type Options = Options;
 
     fn hidden() -> Vec<Setting> {
@@ -123,7 +125,7 @@ fn warn_if_too_small(judgement: &Judgement, budget: u64, context: &Context) {
         (0, ENOUGH_FAILURES..) => return,
         (0, failures) => format!("it met only {}", counted(failures, "failure")),
         (rules, _) => {
-            format!("{} could be neither confirmed nor ruled out", counted(rules, "rule"))
+            format!("{} could be neither confirmed nor ruled out", counted(rules, "cause"))
         }
     };
     let message = format!(

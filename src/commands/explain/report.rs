@@ -104,9 +104,9 @@ pub fn add_rules(run: &Reader, page: &mut Document) -> Result<()> {
     }
     let rules = unchecked_rules(run, failure_rate(run)?.map(|rate| rate.probability))?;
     let advice = match rules.is_empty() {
-        true => "For rules that are checked on fresh episodes",
+        true => "For causes that are checked on fresh episodes",
         false => {
-            "These rules describe this run's failures, and are unchecked. To learn and check them on fresh episodes"
+            "These causes are read from this run's failures, and are unchecked. To check them on fresh episodes"
         }
     };
     let folder = quoted(run.folder());

@@ -58,10 +58,10 @@ struct Other {
     /// Run this agent on the same episodes, and say how the two differ
     #[arg(long, value_name = "AGENT", value_hint = ValueHint::FilePath)]
     against: Option<String>,
-    /// Its observation statistics [default: found beside a zip]
+    /// The other agent's observation statistics [default: found beside a zip]
     #[arg(long, value_name = "FILE")]
     against_vecnormalize: Option<PathBuf>,
-    /// Which of its outputs is the action [default: by its name]
+    /// Which of the other agent's outputs is the action [default: by its name]
     #[arg(long, value_name = "OUTPUT")]
     against_action_output: Option<String>,
 }

@@ -54,7 +54,7 @@ struct ReplaySettings {
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
-    /// Of a run's folder, replay these episodes [default: one failure of each kind]
+    /// Of a run's folder, replay these episodes [default: a failure of each cause and kind]
     #[arg(long, value_name = "INDEX", value_delimiter = ',')]
     episode: Vec<u64>,
     /// Run each case this many more times, to find flaky ones [default: 2 in Python, 0 natively]

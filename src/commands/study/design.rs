@@ -28,7 +28,7 @@ pub enum StudyName {
 #[serde(default, deny_unknown_fields)]
 #[command(next_help_heading = "Study")]
 pub struct Design {
-    /// [default: strategies]
+    /// The study to run [default: strategies]
     #[arg(value_name = "NAME", ignore_case = true)]
     study: Option<StudyName>,
     /// Runs of each method, with seeds from --seed on [default: 20; 50 for `surrogates`; 5 for
@@ -52,7 +52,7 @@ pub struct Methods {
     /// Strategies to compare with random, each with every surrogate [default: default]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub strategies: Vec<String>,
-    /// [default: trees]
+    /// Surrogates to try with each strategy [default: trees]
     #[arg(long, value_name = "NAMES", value_delimiter = ',', value_hint = ValueHint::AnyPath)]
     pub surrogates: Vec<String>,
     /// Leave the grid and its best ten out of `surrogates`

@@ -14,10 +14,10 @@ pub struct Training {
     /// What the surrogate reads: features or raw [default: features]
     #[arg(long, value_parser = parse_encoding)]
     encoding: Option<Encoding>,
-    /// [default: 0.001]
+    /// A network's learning rate [default: 0.001]
     #[arg(long, value_name = "RATE")]
     learning_rate: Option<f64>,
-    /// [default: 128]
+    /// The examples in each update of a network [default: 128]
     #[arg(long, value_name = "N")]
     batch_size: Option<usize>,
     /// The most epochs; a forest gains ten trees in each [default: 40]
@@ -67,10 +67,10 @@ impl Training {
 #[serde(default, deny_unknown_fields)]
 #[command(next_help_heading = "Training")]
 pub struct Tunable {
-    /// A network's hidden layers
+    /// A network's hidden layers [default: the surrogate's own]
     #[arg(long, value_name = "N")]
     layers: Option<usize>,
-    /// The units in each
+    /// The units in each hidden layer [default: the surrogate's own]
     #[arg(long, value_name = "N")]
     width: Option<usize>,
     /// Repeat failures until there are this many for each pass; 0 is off

@@ -51,7 +51,7 @@ struct Scrutiny {
     /// How closely to look for failures inside a limit [default: normal, or quick for a robot]
     #[arg(long, ignore_case = true)]
     depth: Option<Depth>,
-    /// How far each tolerance must reach
+    /// By field, what its tolerance must reach: a value, `[low, high]`, a list of options or "all"
     #[arg(skip)]
     require: Table,
 }

@@ -15,9 +15,11 @@ const TYPES: [&str; 7] = ["real", "integer", "angle", "vector", "choice", "subse
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Via {
-    /// `reset(options={name: value})`.
+    /// Passed as `reset(options={name: value})`.
     #[default]
     Options,
+    /// Passed to the function that makes the environment, which is made anew when the value
+    /// changes.
     Constructor,
     /// Set on the environment before `reset`.
     Attribute,
@@ -31,19 +33,37 @@ pub enum Via {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Declaration {
+    /// `real`, `integer`, `angle`, `vector`, `choice`, `subset` or `seed`. A real, a vector, a
+    /// choice and a subset are recognised from their other keys.
     r#type: Option<String>,
+    /// The lower bound, or a list of them for a vector. For a subset, the fewest members.
     low: Option<Value>,
+    /// The upper bound, or a list of them for a vector. For a subset, the most members.
     high: Option<Value>,
+    /// The field's ordinary value. By default it is the middle of the range, the first choice or
+    /// the smallest subset.
     nominal: Option<Value>,
+    /// Drawn values are rounded to this many decimal places.
     decimals: Option<u8>,
+    /// How random scenarios draw the field: `uniform` (the default), `log-uniform`, `triangular`
+    /// (with its peak at `nominal`) or `normal` (cut off at the bounds).
     distribution: Option<String>,
+    /// The mean of a normal distribution. It is `nominal` by default.
     mean: Option<Value>,
+    /// The standard deviation of a normal distribution.
     sd: Option<Value>,
+    /// The options of a choice.
     choices: Option<Vec<Value>>,
+    /// How often each option is drawn, relative to the others. They are equal by default.
     weights: Option<Vec<f64>>,
+    /// The possible members of a subset, or their number.
     subset_of: Option<Value>,
+    /// How the value reaches a Python environment. It is `options` by default.
     via: Option<Via>,
+    /// The share of random scenarios in which a number is exactly nominal.
     nominal_share: Option<f64>,
+    /// Makes a number vary in time. It is a count of evenly spread points, or a list of their
+    /// steps.
     curve: Option<Value>,
 }
 

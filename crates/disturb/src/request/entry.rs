@@ -12,17 +12,25 @@ use falter_core::{Error, Result, refuse, text};
 use serde_json::{Map, Value};
 
 const OTHER_KEYS: [&str; 12] = [
+    // Limits it to these positions of the observation or the action, or to these keys of a dict.
     "on",
+    // It begins to act once this many steps have passed. A range makes that a field.
     "start",
+    // It stops once this many steps have passed. A range makes that a field.
     "stop",
+    // In place of `stop`, the number of steps for which it acts. A range makes that a field.
     "duration",
+    // Makes it vary in time. It is a count of points spread evenly over the window, or else over
+    // the step limit, or a list of their steps.
     "curve",
     "nominal",
     "decimals",
+    // For a choice such as `stuck_sensor`, the options to draw from, which may include "none".
     "choices",
     "weights",
     "type",
     "subset_of",
+    // A disturbance of your own, as `py:module:Class` or `py:module:function`.
     "use",
 ];
 

@@ -7,8 +7,16 @@ use serde_json::{Map, Value, json};
 pub(super) type Table = Map<String, Value>;
 
 /// The keys that say how a number is drawn. With none of them, the default distribution holds.
-pub(super) const SPREAD_KEYS: [&str; 7] =
-    ["low", "high", "distribution", "mean", "sd", "nominal_share", "value"];
+pub(super) const SPREAD_KEYS: [&str; 7] = [
+    "low",
+    "high",
+    "distribution",
+    "mean",
+    "sd",
+    "nominal_share",
+    // Holds it fixed at this value, where the entry has other keys too.
+    "value",
+];
 /// The keys of an offer that declare its field. The others describe the disturbance.
 const FIELD_KEYS: [&str; 6] = ["type", "low", "high", "nominal", "choices", "decimals"];
 
