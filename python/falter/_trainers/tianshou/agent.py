@@ -1,0 +1,68 @@
+"""A trained Tianshou algorithm, as the oracles question it."""
+
+from typing import Any
+
+import torch
+from gymnasium.spaces import Box
+from tianshou.data import Batch
+
+from falter._trainers.envs import Bounds
+from falter.tasks import as_array
+
+
+class Agent:
+    def __init__(self, algorithm: Any) -> None:
+        algorithm.eval()
+        self._algorithm = algorithm
+        self._policy = algorithm.policy
+
+    def act(self, observations: Any) -> Any:
+        return self._policy.map_action(self._decide(observations).act)
+
+    def _decide(self, observations: Any) -> Any:
+        with torch.no_grad():
+            return self._policy(Batch(obs=observations, info=Batch()))
+
+
+class OnPolicyAgent(Agent):
+    """A method that the policy has no answer for returns `None`."""
+
+    def value(self, observations: Any) -> Any:
+        values = as_array(self._algorithm.critic(observations))
+        if self._algorithm.return_scaling:
+            # The critic has learned returns that were divided by their deviation.
+            return values * self._algorithm.ret_rms.var**0.5
+        return values
+
+    def probabilities(self, observations: Any) -> Any:
+        return getattr(self._decide(observations).dist, "probs", None)
+
+    def deviation(self, observations: Any) -> Any:
+        space = self._policy.action_space
+        if not isinstance(space, Box):
+            return None
+        deviation = as_array(self._decide(observations).dist.stddev)
+        return deviation * Bounds(space).radius if self._policy.action_scaling else deviation
+
+
+class QAgent(Agent):
+    def value(self, observations: Any) -> Any:
+        return self.q_values(observations).amax(1)
+
+    def q_values(self, observations: Any) -> Any:
+        return self._decide(observations).logits
+
+
+class ActorCriticAgent(Agent):
+    def value(self, observations: Any) -> Any:
+        return self._each_critic(observations).mean(1)
+
+    def critics(self, observations: Any) -> Any:
+        return self._each_critic(observations) if hasattr(self._algorithm, "critic2") else None
+
+    def _each_critic(self, observations: Any) -> Any:
+        actions = self._decide(observations).act
+        names = [name for name in ("critic", "critic2") if hasattr(self._algorithm, name)]
+        return torch.cat(
+            [getattr(self._algorithm, name)(observations, actions) for name in names], 1
+        )

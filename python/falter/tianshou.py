@@ -1,0 +1,5 @@
+"""Tianshou's algorithms, and subclasses of them, as trainers."""
+
+from falter._trainers.tianshou.trainer import Trainer
+
+__all__ = ["Trainer"]
