@@ -120,7 +120,7 @@ def hunt(
     workers: int | None = None,
     ray: str | None = None,
 ) -> Result:
-    """Search for as many different failures as `budget` episodes, or `time` seconds, allow."""
+    """Search for the separate `causes` of failure, within `budget` episodes or `time` seconds."""
 
 
 @implemented_by(_commands.run)

@@ -67,7 +67,7 @@ class Explanation(Findings):
 
     @property
     def rules(self) -> list[dict[str, Any]]:
-        """The rules, each with what fresh episodes showed of it."""
+        """The causes, each with what fresh episodes showed of it. The name is from version 0.1."""
         return list(self["rules"])
 
     @property

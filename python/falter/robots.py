@@ -25,7 +25,7 @@ def diagnose(
     activation: str | None = None,
     config: File | None = None,
 ) -> Diagnosis:
-    """Whether a robot walks as it is wired, and if not, the changes with which it does.
+    """Check that a robot walks as it is wired, and if not, look for the change that makes it walk.
 
     Args:
         env: The scene, as "mujoco:scene.xml".

@@ -67,7 +67,7 @@ def shrink(
     workers: int | None = None,
     ray: str | None = None,
 ) -> Result:
-    """One failure of each cause and of each kind, reduced to its simplest scenario.
+    """Reduce one failure of each cause and of each kind to its simplest scenario.
 
     Args:
         budget: The most episodes to spend on shrinking; 300 for each kind by default.
@@ -110,7 +110,7 @@ def explain(
     workers: int | None = None,
     ray: str | None = None,
 ) -> Explanation:
-    """A few `rules` that say when the agent fails, checked on fresh episodes.
+    """Find a run's main causes of failure, and measure each one's share of the risk.
 
     Args:
         budget: The fresh episodes to spend; by default 40,000 natively, and else 2,000.
@@ -163,7 +163,7 @@ def risk(
     workers: int | None = None,
     ray: str | None = None,
 ) -> RiskResult:
-    """The failure probability, as `estimate`, `low` and `high`, and each cause's share of it.
+    """Estimate the failure probability, with its 95% interval and each cause's share of it.
 
     Args:
         run: A hunt's `Result` or folder, which gives the test, and causes to start from. It may
@@ -214,7 +214,7 @@ def tolerances(
     workers: int | None = None,
     ray: str | None = None,
 ) -> TolerancesResult:
-    """How far each field can move from nominal, one at a time, before the agent fails.
+    """Measure how far each field can move from nominal, one at a time, before the agent fails.
 
     Args:
         repeats: The seeds that a value must pass; 5 by default, or 1 where they change nothing.
@@ -272,7 +272,7 @@ def compare(
     workers: int | None = None,
     ray: str | None = None,
 ) -> ComparisonResult:
-    """Two agents on the same scenarios. The result has `regressions`, `fixes` and `p_value`."""
+    """Play two agents on the same scenarios, and tell whether `agent` is better than `against`."""
 
 
 @implemented_by(_commands.mark_avoidable)
@@ -311,7 +311,7 @@ def mark_avoidable(
     workers: int | None = None,
     ray: str | None = None,
 ) -> Result:
-    """The run, with each failure's `avoidable` saying whether the other agent passes it."""
+    """Mark each of a run's failures as `avoidable` or not, by whether `against` passes it."""
 
 
 @implemented_by(_commands.save_suite)

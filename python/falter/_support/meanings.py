@@ -28,7 +28,7 @@ MEANINGS = {
     "activation": "The activation of an rsl_rl checkpoint, such as `elu` or `tanh`.",
     # Where and how it runs
     "config": "A TOML file of settings. Arguments win over it.",
-    "seed": "Fixes the result; 0 by default.",
+    "seed": "The random seed; 0 by default. The same seed gives the same result.",
     "out": "The folder for the result; by default a new one under falter-runs/.",
     "resume": "Go on with the run in `out`, if there is one.",
     "threads": "Threads for native episodes and the search; all cores by default.",
@@ -47,12 +47,12 @@ MEANINGS = {
     "history": "Earlier episodes to learn from, as a file, a list or a data frame.",
     "strategy": "A strategy's name, or a factory that takes a `Search`.",
     "surrogate": "A surrogate's name, a saved one's path, or a scikit-learn classifier.",
-    "batch": "The number of scenarios between refits; by default it grows with the hunt.",
+    "batch": "How many scenarios the search chooses at a time; by default it grows with the hunt.",
     "min_progress": "Fit only on the history from this percentage of training on; 50 by default.",
     "seed_progress": "Start a published search from failures after this percentage; 30 by default.",
     "predictions": "What a published search spends on each scenario; 1,100 by default.",
     # risk, compare, save_suite and replay
-    "plain": "Use plain Monte Carlo, with no search for causes.",
+    "plain": "Spend the whole budget on random scenarios, with no search for causes.",
     "strict": "Hold `max_risk` to the bound that is true whatever the search missed.",
     "max_risk": "A gate, which holds only if the whole 95% interval is at or below this.",
     "against": "The other agent, usually the older one, in any form that `agent` takes.",
