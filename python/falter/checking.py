@@ -5,7 +5,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar
 
@@ -28,10 +28,13 @@ class Declarations(TypedDict, total=False):
     gae_lambda: float
     reward_scale: float
     entropy: float | Literal["auto"]
+    initial_entropy: float
     clip_range: float
     normalizes_advantages: bool
     target_noise: float
     target_noise_clip: float
+    action_noise: float
+    recurrent: bool
     waive: Sequence[str]
 
 
@@ -71,6 +74,8 @@ class Finding:
     reason: str | None
     diagnosis: str | None
     attempts: list[dict[str, Any]]
+    faults: list[str] = field(default_factory=list)  # the keys of those that `diagnosis` names
+    suspects: list[str] = field(default_factory=list)  # those that fit, where none can be named
 
 
 class Check(Gated):
@@ -119,10 +124,13 @@ def declare(
     gae_lambda: float | None = None,
     reward_scale: float | None = None,
     entropy: float | Literal["auto"] | None = None,
+    initial_entropy: float | None = None,
     clip_range: float | None = None,
     normalizes_advantages: bool | None = None,
     target_noise: float | None = None,
     target_noise_clip: float | None = None,
+    action_noise: float | None = None,
+    recurrent: bool | None = None,
     waive: Sequence[str] | None = None,
 ) -> Callable[[Train], Train]:
     """Decorates a `train(task)` function with what it says of itself.

@@ -1,6 +1,7 @@
 """What an oracle asks a trainer to learn, as Gymnasium environments."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import gymnasium
@@ -35,6 +36,14 @@ class Task:
         stated = {key: value for key, value in assignment.items() if key != "subject"}
         return cls(**stated, _assignment=assignment)
 
+    @cached_property
+    def _oracle(self) -> _native.OracleTask:
+        """Shared by the task's environments, since it records the actions that they receive."""
+        return _native.OracleTask(self._assignment)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_oracle"}
+
     def make_env(self) -> "TaskEnv":
         """A new environment. Unless `reset` gets a seed, each has its own, which `seed` fixes."""
         self._envs_made += 1
@@ -65,7 +74,7 @@ class TaskEnv(gymnasium.Env[Observation, Any]):
     """A plant also has its `matrices`: A, B, the Riccati solution X, the gain K, and V's P."""
 
     def __init__(self, task: Task, seed: int) -> None:
-        native = _native.OracleTask(task._assignment)
+        native = task._oracle
         described = native.describe()
         low, high, size = native.observations()
         self.observation_space = gymnasium.spaces.Box(low, high, (size,), np.float32, seed)
@@ -78,6 +87,9 @@ class TaskEnv(gymnasium.Env[Observation, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy starts afresh.
         return TaskEnv, (self._task, self._seed)
+
+    def __deepcopy__(self, _: dict[int, Any]) -> "TaskEnv":
+        return TaskEnv(self._task, self._seed)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -12,6 +12,8 @@ pub enum Method {
     Probabilities,
     /// Each critic's value of the agent's own action.
     Critics,
+    /// Clears the agent's memory. It takes no observations, and its answer is not read.
+    Reset,
 }
 
 impl Method {
@@ -22,6 +24,7 @@ impl Method {
             Self::QValues => "q_values",
             Self::Probabilities => "probabilities",
             Self::Critics => "critics",
+            Self::Reset => "reset",
         }
     }
 }
@@ -52,8 +55,19 @@ pub(crate) struct CheckedAgent<'a> {
 }
 
 impl CheckedAgent<'_> {
-    /// One row for each observation.
+    /// Clears the agent's memory, and says whether it has a method for that.
+    pub fn forget(&mut self) -> Answer<bool> {
+        Ok(self.agent.call(Method::Reset, &[]).map_err(Unanswered::Error)?.is_some())
+    }
+
+    /// One row for each observation, each as the first of an episode.
     pub fn ask(&mut self, method: Method, observations: &[Vec<f64>]) -> Answer<Vec<Vec<f64>>> {
+        self.forget()?;
+        self.ask_next(method, observations)
+    }
+
+    /// One row for each observation, each following the one that was last asked about in its row.
+    pub fn ask_next(&mut self, method: Method, observations: &[Vec<f64>]) -> Answer<Vec<Vec<f64>>> {
         let broken = |message| Err(Unanswered::Error(Error::Broken(message)));
         let rows = observations.len();
         let name = method.name();

@@ -16,11 +16,17 @@ pub struct Declared {
     pub reward_scale: Option<f64>,
     /// The weight of the entropy that the critic's target holds.
     pub entropy: Option<Entropy>,
+    /// Where that weight is tuned, what it starts at.
+    pub initial_entropy: Option<f64>,
     pub clip_range: Option<f64>,
     pub normalizes_advantages: bool,
     /// The deviation of the noise on target actions and its limit, for actions within ±1.
     pub target_noise: Option<f64>,
     pub target_noise_clip: Option<f64>,
+    /// The deviation of the noise that explores, for actions within ±1.
+    pub action_noise: Option<f64>,
+    /// Whether the agent has memory, which its `reset` clears.
+    pub recurrent: bool,
     pub waive: Vec<String>,
 }
 
@@ -49,6 +55,8 @@ impl Declared {
             ("gae_lambda", declared.gae_lambda, 0.0, 1.0),
             ("reward_scale", declared.reward_scale, 1e-9, 1e9),
             ("entropy", weight, 0.0, 1e3),
+            ("initial_entropy", declared.initial_entropy, 0.0, 1e3),
+            ("action_noise", declared.action_noise, 0.0, 1e3),
             ("clip_range", declared.clip_range, 0.0, 1e3),
             ("target_noise", declared.target_noise, 0.0, 1e3),
             ("target_noise_clip", declared.target_noise_clip, 0.0, 1e3),

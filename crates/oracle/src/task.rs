@@ -82,12 +82,19 @@ impl Task {
 
     pub fn simulation(&self, seed: u64) -> Simulation {
         let dynamics: Box<dyn Dynamics> = match self {
-            Self::Probe(task) => Box::new(probe::Walk::new(task.clone())),
+            Self::Probe(task) => Box::new(task.walk()),
             Self::Plant(plant) => Box::new(lpea::Motion::new(plant.clone())),
         };
         let actions = self.actions().clone();
         let rng = Rng::new(seed, Stream::Tasks, 0);
         Simulation { dynamics, actions, rng, is_running: false }
+    }
+
+    /// Records that an optimiser stepped `seen` times, `stale` of them with an old gradient.
+    pub fn note_optimiser(&self, seen: u64, stale: u64) {
+        if let Self::Probe(task) = self {
+            task.record.add_optimiser(probe::OptimiserSteps { seen, stale });
+        }
     }
 
     pub fn grade(&self, agent: &mut dyn Agent) -> Result<Outcome> {

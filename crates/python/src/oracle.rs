@@ -48,6 +48,11 @@ impl OracleTask {
         OracleSimulation(self.0.simulation(seed))
     }
 
+    /// Records that an optimiser stepped `seen` times, `stale` of them with an old gradient.
+    fn note_optimiser(&self, seen: u64, stale: u64) {
+        self.0.note_optimiser(seen, stale);
+    }
+
     /// `ask(method, observations)` gives the agent's answer as a shape and its numbers, or `None`.
     fn grade(&self, ask: Py<PyAny>) -> PyResult<Data<Outcome>> {
         self.0.grade(&mut PythonAgent(ask)).map(Data).map_err(raise)

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from falter import _native
 from falter._support.conversion import to_plain
 from falter._support.seeding import seed_globals
 from falter._support.tracebacks import as_broken_error, describe_error
 from falter._trainers.libraries import find_trainer
+from falter._trainers.optimisers import watching_optimisers
 from falter._workers import heartbeat
 from falter._workers.protocol import Method, Reply
 from falter.errors import BrokenError
@@ -55,12 +55,12 @@ class TrainerRunner:
         return {"outcome": outcome}
 
     def _train_and_grade(self, assignment: dict[str, Any]) -> dict[str, Any]:
-        task = Task._of(assignment)
-        seed_globals(task.seed)
-        agent = self._train(task)
+        task, agent = self._trained(assignment)
 
         def ask(name: str, observations: Sequence[Sequence[float]]) -> Any:
             heartbeat.beat()
+            if name == "reset":
+                return self._clear_memory(agent)
             try:
                 method = getattr(agent, name, None)
                 # A network's own attribute may have the name of an optional method.
@@ -83,4 +83,29 @@ class TrainerRunner:
                 ) from None
             return numbers.shape, numbers.ravel().tolist()
 
-        return _native.OracleTask(assignment).grade(ask)
+        return task._oracle.grade(ask)
+
+    def _trained(self, assignment: dict[str, Any]) -> tuple[Task, Any]:
+        task = Task._of(assignment)
+        seed_globals(task.seed)
+        if task.name != "gradients":
+            return task, self._train(task)
+        had_torch = "torch" in sys.modules
+        with watching_optimisers() as watches:
+            agent = self._train(task)
+        if not had_torch and "torch" in sys.modules:
+            # The trainer imports PyTorch as it runs, too late for the watch.
+            return self._trained(assignment)
+        for watch in watches.values():
+            task._oracle.note_optimiser(watch.steps, watch.stale_steps)
+        return task, agent
+
+    def _clear_memory(self, agent: Any) -> Any:
+        # In any other agent, a method of this name might clear the weights.
+        if not self._declared.get("recurrent"):
+            return None
+        if not callable(getattr(agent, "reset", None)):
+            raise BrokenError("the trainer declares `recurrent`, so its agent needs a `reset`")
+        with as_broken_error("agent.reset raised"):
+            agent.reset()
+        return (), []

@@ -4,8 +4,8 @@ use crate::engine::{Destination, Progress};
 use crate::session::Context;
 use crate::spec::{CheckSettings, Oracle, Out};
 use falter_core::{Result, Warning};
-use falter_oracle::probe::{self, Finding, PROBES, Status};
-use falter_oracle::{Declared, Trainers, Verdict, lpea};
+use falter_oracle::probe::{self, Finding, PROBES};
+use falter_oracle::{Declared, Method, Trainers, Verdict, lpea};
 use falter_report::{Findings, Footer, Kept};
 use serde::{Deserialize, Serialize};
 
@@ -77,7 +77,8 @@ impl Check {
         })?;
         self.verdict = probe::verdict(&self.probes);
         self.suspicion = Some(probe::suspicion(&self.probes));
-        if self.probes[0].status == Status::Skipped && settings.probes.is_empty() {
+        let of_value = &self.probes[probe::position("value")?];
+        if of_value.reason == Some(probe::lacks(Method::Value)) && settings.probes.is_empty() {
             let message =
                 "the agent has no `value` method, and many faults show only in the critic";
             self.footer.warnings.push(Warning::new("no-critic", message));

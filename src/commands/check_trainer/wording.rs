@@ -48,6 +48,14 @@ pub fn explain(finding: &Finding) -> String {
     }));
     lines.extend(finding.reason.iter().map(|reason| format!("  Inconclusive: {reason}.")));
     lines.extend(finding.diagnosis.iter().map(|diagnosis| format!("  Likely cause: {diagnosis}.")));
+    if !finding.suspects.is_empty() {
+        lines.push(match (finding.diagnosis.is_some(), finding.suspects.len()) {
+            (true, _) => "  There is a further fault, which may be:".into(),
+            (false, 1) => "  The evidence is mixed, but the cause may be:".into(),
+            (false, _) => "  These causes fit, and the probes cannot tell them apart:".into(),
+        });
+        lines.extend(finding.suspects.iter().map(|fault| format!("    - {}", fault.sentence())));
+    }
     lines.push(format!("  Look at: {}.", finding.look_at));
     lines.join("\n")
 }

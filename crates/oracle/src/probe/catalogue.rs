@@ -1,8 +1,9 @@
 //! Every probe, in an order in which each comes after those that it rests on.
 
 use super::grading::{ProbeTask, Variant};
-use super::{algorithm, critic, policy};
-use crate::{Declared, Method};
+use super::{actions, advantages, critic, entropy, memory, policy, targets};
+use crate::Method;
+use crate::declared::{Declared, Entropy};
 use falter_core::{Error, Result, text};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,10 +22,18 @@ pub struct Probe {
     pub(super) reads: Method,
     /// Probes that must not have failed, since it would then fail for their reason.
     pub(super) rests_on: &'static [&'static str],
+    /// A probe whose fault, even if it is waived, would make this one meaningless.
+    pub(super) waived_with: Option<&'static str>,
     /// What the trainer must declare, and whether it has.
     pub(super) needs: (&'static str, fn(&Declared) -> bool),
+    /// Where set, it is only for agents with memory, or only for those without.
+    pub(super) memory: Option<bool>,
     /// Whether it only stands in for `chain`, which needs a critic.
     pub(super) stands_in: bool,
+    /// Its steps, as a multiple of those that the trainer needs.
+    pub(super) length: u64,
+    /// Whether the trainer collects one rollout, and optimises on it many times.
+    pub(super) has_one_rollout: bool,
     pub(super) make: fn(&Variant) -> ProbeTask,
 }
 
@@ -35,22 +44,26 @@ const OF_CRITIC: Probe = Probe {
     actions: Actions::Either,
     reads: Method::Value,
     rests_on: &["chain"],
+    waived_with: None,
     needs: ("", |_| true),
+    memory: None,
     stands_in: false,
+    length: 1,
+    has_one_rollout: false,
     make: critic::value,
 };
 const OF_POLICY: Probe =
     Probe { reads: Method::Act, rests_on: &["chain", "bandit", "continuous-bandit"], ..OF_CRITIC };
+const OF_MEMORY: Probe = Probe { memory: Some(true), length: 2, ..OF_POLICY };
 const OF_ADVANTAGES: Probe = Probe {
-    actions: Actions::Discrete,
     reads: Method::Probabilities,
-    rests_on: &["bandit", "chain", "leak"],
+    rests_on: &["chain", "leak", "bandit", "continuous-bandit"],
     needs: ("`normalizes_advantages`", |declared| declared.normalizes_advantages),
     ..OF_CRITIC
 };
 const OF_TARGET_NOISE: Probe = Probe {
     actions: Actions::Continuous,
-    rests_on: &["chain", "continuous-bandit"],
+    rests_on: &["chain", "bounds"],
     needs: ("a `target_noise` of 0.1 or more", |declared| {
         declared
             .target_noise
@@ -58,12 +71,51 @@ const OF_TARGET_NOISE: Probe = Probe {
     }),
     ..OF_CRITIC
 };
+const OF_ENTROPY: Probe = Probe {
+    needs: ("an `entropy` weight of 0.2 or more", |declared| {
+        declared
+            .entropy_weight()
+            .is_some_and(|weight| weight / declared.reward_scale.unwrap_or(1.0) >= 0.2)
+    }),
+    ..OF_CRITIC
+};
 
 /// An agent that has learned nothing can pass these, by its zeros or by a lucky first choice.
-pub(super) const PASSABLE_UNTRAINED: [&str; 5] = ["leak", "twin", "delay", "haste", "ending"];
+pub(super) const PASSABLE_UNTRAINED: [&str; 10] = [
+    "gradients",
+    "update-reset",
+    "leak",
+    "timeout-leak",
+    "noise",
+    "twin",
+    "temperature",
+    "delay",
+    "haste",
+    "ending",
+];
+/// No trainer fails these by being slow.
+pub(super) const FAILED_ONLY_BY_LEARNING: [&str; 4] =
+    ["gradients", "update-reset", "leak", "timeout-leak"];
 
 pub const PROBES: &[Probe] = &[
-    Probe { rests_on: &[], ..OF_CRITIC },
+    Probe {
+        name: "gradients",
+        task: "any training, while PyTorch's optimisers are watched",
+        look_at: "the `zero_grad` before each backward pass",
+        rests_on: &[],
+        make: policy::gradients,
+        ..OF_POLICY
+    },
+    Probe {
+        name: "update-reset",
+        task: "a reward that only the previous episode foretells",
+        look_at: "the episode starts that clear the hidden state when a rollout is replayed for an update",
+        reads: Method::Value,
+        rests_on: &["gradients"],
+        make: memory::update_reset,
+        ..OF_MEMORY
+    },
+    Probe { rests_on: &["gradients", "update-reset"], ..OF_CRITIC },
     Probe {
         name: "chain",
         task: "rows of three steps, whose values are discounted sums",
@@ -87,13 +139,21 @@ pub const PROBES: &[Probe] = &[
         look_at: "the policy loss, the dtype of the stored actions, and the actor's optimiser step",
         actions: Actions::Continuous,
         rests_on: &["value", "bandit"],
-        make: policy::continuous_bandit,
+        make: actions::continuous_bandit,
         ..OF_POLICY
     },
     Probe {
+        name: "autoreset",
+        task: "episodes whose final observation is a state of known value",
+        look_at: "what is stored just after an episode ends, and what its last step bootstraps from",
+        make: critic::autoreset,
+        ..OF_CRITIC
+    },
+    Probe {
         name: "truncation",
-        task: "a time limit just before a reward, and starts that are worth far less",
+        task: "a time limit on a step that pays, before a state unlike any start",
         look_at: "what a truncated step bootstraps from; it must be the final observation",
+        rests_on: &["autoreset"],
         make: critic::truncation,
         ..OF_CRITIC
     },
@@ -109,6 +169,7 @@ pub const PROBES: &[Probe] = &[
         task: "two starts that share a middle state, so that their values are ±γλ",
         look_at: "the GAE loop: its direction, and the γλ that carries the later advantage back",
         needs: ("`gae_lambda`", |declared| declared.gae_lambda.is_some()),
+        memory: Some(false),
         make: critic::trace,
         ..OF_CRITIC
     },
@@ -120,12 +181,58 @@ pub const PROBES: &[Probe] = &[
         ..OF_CRITIC
     },
     Probe {
+        name: "timeout-leak",
+        task: "the same, in episodes that end by a time limit",
+        look_at: "the mask on the trace or the n-step return; it must stop at a time-out too",
+        rests_on: &["leak", "truncation"],
+        waived_with: Some("truncation"),
+        make: critic::timeout_leak,
+        ..OF_CRITIC
+    },
+    Probe {
+        name: "memory",
+        task: "a cue whose reward comes two steps later, after states that look alike",
+        look_at: "the hidden state: how it is carried in rollouts, stored, and replayed in order in updates",
+        reads: Method::Value,
+        rests_on: &["chain"],
+        make: memory::memory,
+        ..OF_MEMORY
+    },
+    Probe {
+        name: "recall",
+        task: "a cue, and then a question that only the cue answers",
+        look_at: "the policy's hidden state: how it is carried in rollouts, and replayed in updates",
+        rests_on: &["memory", "bandit", "continuous-bandit"],
+        make: memory::recall,
+        ..OF_MEMORY
+    },
+    Probe {
+        name: "rollout-reset",
+        task: "a cue that ends one episode, and a question that begins the next",
+        look_at: "the episode starts that clear the hidden state while a rollout is collected",
+        rests_on: &["recall"],
+        make: memory::rollout_reset,
+        ..OF_MEMORY
+    },
+    Probe {
         name: "bounds",
-        task: "a bandit with two actions, each from -1 to 3",
-        look_at: "the scaling of actions to their bounds: when acting and when storing; and sums over their two numbers",
+        task: "a bandit with two actions, one from -1 to 3 and one from -3 to 1",
+        look_at: "the scaling of actions to their bounds: in warm-up, when acting and when storing; and sums over their two numbers",
         actions: Actions::Continuous,
         rests_on: &["continuous-bandit"],
-        make: policy::bounds,
+        make: actions::bounds,
+        ..OF_POLICY
+    },
+    Probe {
+        name: "noise",
+        task: "a bandit whose best action is in the middle of its bounds",
+        look_at: "the exploration noise: its size, and where it is drawn and added",
+        actions: Actions::Continuous,
+        rests_on: &["bounds"],
+        needs: ("an `action_noise` from 0.05 to 0.6", |declared| {
+            declared.action_noise.is_some_and(|noise| (0.05..=0.6).contains(&noise))
+        }),
+        make: actions::noise,
         ..OF_POLICY
     },
     Probe {
@@ -167,7 +274,7 @@ pub const PROBES: &[Probe] = &[
         actions: Actions::Discrete,
         reads: Method::QValues,
         needs: ("no `entropy`", |declared| declared.entropy.is_none()),
-        make: algorithm::q_values,
+        make: targets::q_values,
         ..OF_CRITIC
     },
     Probe {
@@ -177,14 +284,15 @@ pub const PROBES: &[Probe] = &[
         needs: ("a `clip_range` from 0.05 to 0.5", |declared| {
             declared.clip_range.is_some_and(|range| (0.05..=0.5).contains(&range))
         }),
-        make: algorithm::clip,
+        has_one_rollout: true,
+        make: advantages::clip,
         ..OF_ADVANTAGES
     },
     Probe {
         name: "scale",
         task: "a bandit whose rewards differ by a millionth",
         look_at: "the normalising of advantages: their division by the standard deviation, and their centring",
-        make: algorithm::scale,
+        make: advantages::scale,
         ..OF_ADVANTAGES
     },
     Probe {
@@ -192,14 +300,14 @@ pub const PROBES: &[Probe] = &[
         task: "a bandit whose rewards are 100 and 100.01",
         look_at: "the normalising of advantages: the subtraction of their mean",
         rests_on: &["scale"],
-        make: algorithm::offset,
+        make: advantages::offset,
         ..OF_ADVANTAGES
     },
     Probe {
         name: "smoothing",
         task: "a peak of reward, which target noise lowers by a known amount",
         look_at: "the noise on the target action, and its clip",
-        make: algorithm::smoothing,
+        make: targets::smoothing,
         ..OF_TARGET_NOISE
     },
     Probe {
@@ -207,7 +315,7 @@ pub const PROBES: &[Probe] = &[
         task: "a reward that is highest at the bound, so that only half of the target noise acts",
         look_at: "the clamp of the noisy target action to the action bounds",
         rests_on: &["smoothing"],
-        make: algorithm::clamp,
+        make: targets::clamp,
         ..OF_TARGET_NOISE
     },
     Probe {
@@ -216,19 +324,37 @@ pub const PROBES: &[Probe] = &[
         look_at: "how the target joins the critics; it must take the lowest",
         reads: Method::Critics,
         rests_on: &["truncation", "continuous-bandit"],
-        make: algorithm::twin,
+        make: targets::twin,
         ..OF_CRITIC
     },
     Probe {
         name: "entropy",
-        task: "three steps without reward, whose value is entropy alone",
-        look_at: "the entropy term in the critic's target and in the actor's loss, and the log-probability",
-        needs: ("an `entropy` weight of 0.2 or more", |declared| {
-            declared
-                .entropy_weight()
-                .is_some_and(|weight| weight / declared.reward_scale.unwrap_or(1.0) >= 0.2)
+        task: "four steps whose value is entropy alone",
+        look_at: "the entropy term in the critic's target and in the actor's loss, its mask, and the log-probability",
+        rests_on: &["autoreset"],
+        make: entropy::entropy,
+        ..OF_ENTROPY
+    },
+    Probe {
+        name: "entropy-by-state",
+        task: "a state in which the policy is free, and one in which it must be sharp",
+        look_at: "the shape of the log-probability in the critic's target, and the state that it is taken in",
+        actions: Actions::Continuous,
+        rests_on: &["entropy"],
+        make: entropy::entropy_by_state,
+        ..OF_ENTROPY
+    },
+    Probe {
+        name: "temperature",
+        task: "no reward, so that the entropy stays above its target",
+        look_at: "the loss of the entropy's weight: its sign, its target, and its optimiser step",
+        actions: Actions::Continuous,
+        rests_on: &["cycle"],
+        needs: ("`entropy` as \"auto\", or an `initial_entropy`", |declared| {
+            declared.initial_entropy.is_some()
+                || matches!(declared.entropy, Some(Entropy::Tuned(_)))
         }),
-        make: critic::entropy,
+        make: entropy::temperature,
         ..OF_CRITIC
     },
 ];
@@ -238,6 +364,11 @@ pub fn position(name: &str) -> Result<usize> {
         let known: Vec<_> = PROBES.iter().map(|probe| probe.name).collect();
         Error::input(text::unknown("probe", name, &known))
     })
+}
+
+/// A probe that is known to be in the catalogue.
+pub(super) fn named(name: &str) -> &'static Probe {
+    PROBES.iter().find(|probe| probe.name == name).expect("the catalogue has it")
 }
 
 pub fn task(name: &str, variant: &Variant) -> Result<ProbeTask> {

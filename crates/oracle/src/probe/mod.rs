@@ -1,23 +1,34 @@
 //! The probe oracle: tiny tasks, each with an answer that one part of a trainer must get right.
 
-mod algorithm;
+mod actions;
+mod advantages;
+mod answers;
 mod catalogue;
 mod critic;
+mod diagnosis;
+mod entropy;
 mod grading;
+mod memory;
+mod naming;
 mod policy;
+mod record;
 mod retries;
 mod selection;
+mod targets;
+mod trial;
 mod world;
 
 pub use catalogue::{PROBES, Probe, position};
+pub use diagnosis::Fault;
 pub use grading::{Grade, ProbeTask, Reading};
 pub use retries::Attempt;
-pub use selection::{Plan, check};
+pub use selection::{check, lacks};
+pub use trial::Plan;
 
 #[deprecated = "renamed to `ProbeTask`"]
 pub type Paper = ProbeTask;
 
-pub(crate) use {catalogue::task, grading::Variant, world::Walk};
+pub(crate) use {catalogue::task, grading::Variant, record::OptimiserSteps};
 
 use crate::Verdict;
 use catalogue::PASSABLE_UNTRAINED;
@@ -43,12 +54,36 @@ pub struct Finding {
     pub look_at: String,
     /// Why it did not run, or why it is inconclusive.
     pub reason: Option<String>,
-    /// The known fault that its answers match.
+    /// The cause in words, where only one fits.
     pub diagnosis: Option<String>,
+    /// The known faults that the diagnosis names.
+    #[serde(default)]
+    pub faults: Vec<Fault>,
+    /// Faults that fit as well as one another, so that none of them is named.
+    #[serde(default)]
+    pub suspects: Vec<Fault>,
     pub attempts: Vec<Attempt>,
 }
 
 impl Finding {
+    fn new(probe: &Probe, status: Status, reason: Option<String>, attempts: Vec<Attempt>) -> Self {
+        Self {
+            name: probe.name.into(),
+            status,
+            task: probe.task.into(),
+            look_at: probe.look_at.into(),
+            reason,
+            diagnosis: attempts.iter().rev().take(2).find_map(|attempt| attempt.diagnosis.clone()),
+            faults: Vec::new(),
+            suspects: Vec::new(),
+            attempts,
+        }
+    }
+
+    fn untried(probe: &Probe, status: Status, reason: impl ToString) -> Self {
+        Self::new(probe, status, Some(reason.to_string()), Vec::new())
+    }
+
     /// The attempt that the status rests on: the latest that held for a pass, and else the latest miss.
     pub fn deciding_attempt(&self) -> Option<&Attempt> {
         self.attempts.iter().rev().find(|attempt| attempt.holds() == (self.status == Status::Pass))

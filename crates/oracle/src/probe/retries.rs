@@ -1,5 +1,6 @@
 //! Turns a probe's attempts into a verdict. A miss is tried again for longer and on new seeds.
 
+use super::diagnosis::Fault;
 use super::grading::{Grade, Reading};
 use crate::Verdict;
 use serde::{Deserialize, Serialize};
@@ -19,10 +20,15 @@ pub struct Attempt {
     pub error: f64,
     pub readings: Vec<Reading>,
     pub diagnosis: Option<String>,
+    #[serde(skip)]
+    pub(super) suspects: Vec<Fault>,
+    #[serde(skip)]
+    pub(super) values: Vec<f64>,
 }
 
 impl Attempt {
-    pub(super) fn new(steps: u64, seed: u64, Grade { readings, diagnosis, .. }: Grade) -> Self {
+    pub(super) fn new(steps: u64, seed: u64, grade: Grade) -> Self {
+        let Grade { readings, diagnosis, suspects, values, .. } = grade;
         let error = readings.iter().map(Reading::error).reduce(f64::max).unwrap_or(MAX_ERROR);
         Self {
             steps,
@@ -30,6 +36,8 @@ impl Attempt {
             error: error.min(MAX_ERROR),
             readings,
             diagnosis: diagnosis.filter(|_| error > 1.0),
+            suspects,
+            values,
         }
     }
 

@@ -1,6 +1,8 @@
-//! Probes of what only some algorithms do. A declaration or an optional method unlocks each.
+//! Probes of how an algorithm with Q values builds its target.
 
-use super::grading::{Answers, Grade, ProbeTask, Reading, Variant};
+use super::answers::Answers;
+use super::diagnosis::Fault;
+use super::grading::{Grade, ProbeTask, Reading, Variant};
 use super::world::{GAMMA, Move, Next, World};
 use crate::agent::Method;
 use falter_core::{ActionSpace, Rng, Stream};
@@ -21,66 +23,28 @@ pub fn q_values(variant: &Variant) -> ProbeTask {
             let name = format!("Q(state {}, action {})", place / 2, place % 2);
             Reading::near(name, expected, learned[place], 0.25)
         };
-        Ok([GAMMA * LAST[1], 0.3, LAST[0], LAST[1]]
-            .into_iter()
-            .enumerate()
-            .map(reading)
-            .collect::<Vec<_>>())
+        let truths = [GAMMA * LAST[1], 0.3, LAST[0], LAST[1]];
+        let readings: Vec<_> = truths.into_iter().enumerate().map(reading).collect();
+        let knows_last_steps = readings[1..].iter().all(Reading::holds);
+        let fault =
+            if knows_last_steps { Fault::NotBestNextAction } else { Fault::WrongActionsCredited };
+        Ok(Grade::suspecting(readings, &[fault]))
     })
 }
 
-/// One state, in which the last action pays `gain` more than the others. The second state is never
-/// entered: an observation of one number invites faults of shape that are not this probe's concern.
-fn one_armed(actions: usize, base: f64, gain: f64) -> World {
-    World::new(2, [0], ActionSpace::Discrete(actions), move |Move { action, .. }| {
-        (base + gain * f64::from(action[0] as usize + 1 == actions), Next::End)
-    })
-}
-
-pub fn clip(variant: &Variant) -> ProbeTask {
-    let expected = 0.5 * (1.0 + variant.declared.clip_range.unwrap_or(0.0));
-    ProbeTask::new(one_armed(2, -1.0, 2.0), variant, move |answers: &mut Answers| {
-        let learned = answers.rows(Method::Probabilities)?[0][1];
-        // Momentum carries a correct policy somewhat past the clip.
-        let reading = Reading::near(
-            "the better action's probability",
-            expected,
-            learned,
-            (1.0 - expected) / 2.0,
-        );
-        Ok(vec![Reading { low: Some(0.25 + expected / 2.0), ..reading }])
-    })
-}
-
-fn normalised(variant: &Variant, base: f64, gain: f64) -> ProbeTask {
-    ProbeTask::new(one_armed(8, base, gain), variant, |answers: &mut Answers| {
-        let learned = answers.rows(Method::Probabilities)?[0][7];
-        Ok(vec![Reading {
-            high: None,
-            ..Reading::near("the best action's probability", 1.0, learned, 0.3)
-        }])
-    })
-}
-
-/// Unless they are scaled, these advantages drown in the optimiser's ε.
-pub fn scale(variant: &Variant) -> ProbeTask {
-    normalised(variant, 0.0, 1e-6)
-}
-
-/// The critic takes long to reach 100. Until then only centring shows the difference.
-pub fn offset(variant: &Variant) -> ProbeTask {
-    normalised(variant, 100.0, 0.01)
-}
+/// What target noise costs the first of two steps.
+const COST: f64 = 0.5;
 
 /// Two steps. The second pays `reward`, scaled so that target noise around the `best` action costs
-/// the first a known amount.
+/// the first a known amount. Both take the action as if its bounds were ±1, though they are not.
 fn smoothed(
     variant: &Variant,
     best: f64,
     reward: fn(f64) -> f64,
-    fault: &'static str,
+    suspects: fn(f64) -> &'static [Fault],
 ) -> ProbeTask {
-    const COST: f64 = 0.5;
+    const MIDDLE: f64 = 1.0;
+    const REACH: f64 = 2.0;
     let deviation = variant.declared.target_noise.unwrap_or(0.2);
     let limit = variant.declared.target_noise_clip.unwrap_or(f64::INFINITY);
     // The mean loss under the clipped normal noise, by the midpoint rule within five deviations.
@@ -90,24 +54,23 @@ fn smoothed(
     };
     let sum: f64 = (0..1000).map(|i| term((f64::from(i) - 499.5) / 100.0)).sum();
     let factor = COST / GAMMA / (sum / 100.0 / std::f64::consts::TAU.sqrt());
-    let world = World::new(
-        2,
-        [0],
-        ActionSpace::symmetric(1, 1.0),
-        move |Move { state, action, .. }| match state {
-            0 => (0.0, Next::To(1)),
-            _ => (factor * reward(action[0]), Next::End),
-        },
-    );
+    let actions = ActionSpace::Box {
+        low: vec![(MIDDLE - REACH) as f32],
+        high: vec![(MIDDLE + REACH) as f32],
+    };
+    let world = World::new(2, [0], actions, move |Move { state, action, .. }| match state {
+        0 => (0.0, Next::To(1)),
+        _ => (factor * reward((action[0] - MIDDLE) / REACH), Next::End),
+    });
+    let peak = factor * reward(best);
     ProbeTask::new(world, variant, move |answers: &mut Answers| {
         let values = answers.values()?;
         let cost = GAMMA * values[1] - values[0];
-        let readings = vec![Reading::near("what target noise costs", COST, cost, 0.33 * COST)];
-        Ok(Grade {
-            readings,
-            diagnosis: (cost < 0.67 * COST).then(|| fault.into()),
-            offers: Vec::new(),
-        })
+        // An error that both values share would cancel in the cost, so one is read by itself too.
+        let second = Reading::near("V(the second step)", peak, values[1], 0.25 * peak.max(1.0));
+        let suspects = if second.holds() { suspects(cost / COST) } else { &[] };
+        let cost = Reading::near("what target noise costs", COST, cost, 0.33 * COST);
+        Ok(Grade::suspecting(vec![cost, second], suspects))
     })
 }
 
@@ -116,13 +79,24 @@ pub fn smoothing(variant: &Variant) -> ProbeTask {
         variant,
         0.0,
         |action| 0.5 - libm::hypot(0.2, action),
-        "the target action has no noise",
+        |share_of_cost| match share_of_cost {
+            ..0.2 => &[Fault::NoTargetNoise],
+            _ => &[Fault::WrongTargetNoiseSize, Fault::TargetClampedWrongly],
+        },
     )
 }
 
 /// Past the bound a critic goes on rising, so noise that is not clamped costs nothing.
 pub fn clamp(variant: &Variant) -> ProbeTask {
-    smoothed(variant, 1.0, |action| action, "the noisy target action is not clamped to the bounds")
+    smoothed(
+        variant,
+        1.0,
+        |action| action,
+        |share_of_cost| match share_of_cost {
+            ..1.0 => &[Fault::TargetNotClamped],
+            _ => &[Fault::TargetClampedWrongly],
+        },
+    )
 }
 
 pub fn twin(variant: &Variant) -> ProbeTask {
@@ -133,20 +107,23 @@ pub fn twin(variant: &Variant) -> ProbeTask {
             (0.0, Next::Cut(state + STARTS))
         });
     let mut rng = Rng::new(0, Stream::Tasks, 1);
-    for unseen in &mut world.observations[STARTS..] {
-        unseen[STARTS..].fill_with(|| rng.between(-4.0, 4.0));
+    for unseen in &mut world.observations[STARTS..2 * STARTS] {
+        unseen[STARTS..2 * STARTS].fill_with(|| rng.between(-4.0, 4.0));
     }
     ProbeTask::new(world, variant, |answers: &mut Answers| {
         let critics = answers.rows(Method::Critics)?;
         let mut above = 0.0;
         let mut spread = 0.0;
-        for (start, unseen) in critics.iter().zip(&critics[STARTS..]) {
+        for (start, unseen) in critics[..STARTS].iter().zip(&critics[STARTS..]) {
             let least = unseen.iter().copied().fold(f64::MAX, f64::min);
             above += start.iter().sum::<f64>() / start.len() as f64 - GAMMA * least;
             spread += GAMMA * (unseen.iter().copied().fold(f64::MIN, f64::max) - least);
         }
         let name = "the target's place from the lowest critic (0) to the highest (1)";
         let place = above / f64::max(spread, 0.05 * STARTS as f64);
-        Ok(vec![Reading { low: None, ..Reading::near(name, 0.0, place, 0.35) }])
+        Ok(Grade::suspecting(
+            vec![Reading::at_most(name, 0.0, place, 0.35)],
+            &[Fault::NotLowestCritic],
+        ))
     })
 }
