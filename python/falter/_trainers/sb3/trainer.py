@@ -5,20 +5,20 @@ import re
 from functools import cached_property
 from typing import Any
 
-import stable_baselines3
+import numpy as np
 from gymnasium.spaces import Box, Discrete
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from falter._support.importing import resolve
-from falter._trainers.sb3.agent import Agent
+from falter._trainers.sb3.agent import Agent, RecurrentAgent
 from falter._trainers.sb3.arguments import Arguments
+from falter._trainers.sb3.families import algorithm_named, family_of
 from falter._trainers.sb3.plants import PLANT_STEPS, as_published, on_plant
 from falter._trainers.sb3.probes import PROBE_STEPS, on_probe
-from falter.errors import InputError
 from falter.tasks import Task, sample_task
 
-ARGUMENTS = {"probes": on_probe, "lpea": on_plant, "lpea-published": as_published}
+_ON_PLANTS = {"lpea": on_plant, "lpea-published": as_published}
 _SPACES = {"DQN": Discrete, "SAC": Box, "TD3": Box}
 # Python's words for an argument that a subclass has fixed, or does not take.
 _REFUSED = re.compile(r"(?:multiple values for (?:keyword )?|unexpected keyword )argument '(\w+)'")
@@ -31,54 +31,59 @@ class Trainer:
     """
 
     def __init__(self, algorithm: Any, **arguments: Any) -> None:
-        self._algorithm = _named(algorithm) if isinstance(algorithm, str) else algorithm
+        self._algorithm = algorithm_named(algorithm) if isinstance(algorithm, str) else algorithm
         self._arguments = arguments
-        bases = getattr(self._algorithm, "__mro__", ())
-        families = [name for name in PROBE_STEPS if getattr(stable_baselines3, name) in bases]
-        if not families:
-            raise InputError(
-                f"{algorithm!r} is no subclass of {', '.join(PROBE_STEPS)}; write a "
-                "train(task) function for it, and name that as py:module:function"
-            )
-        self._family = families[0]
+        self._family = family_of(self._algorithm)
         self.__name__ = self._algorithm.__name__
 
     @cached_property
     def declared(self) -> dict[str, Any]:
         """Read from a model, since a subclass may set its own. Its `declared` has the last word."""
-        task = sample_task("entropy", continuous=self._family != "DQN")
-        chosen = ARGUMENTS[task.oracle](self._family, task)
+        kin = self._family.kin
+        task = sample_task("entropy", continuous=kin != "DQN")
+        chosen = self._chosen(task)
         model = self._build(task, chosen)
-        declared: dict[str, Any] = {"steps": PROBE_STEPS[self._family]}
-        if self._family in PLANT_STEPS:
-            declared["quick_steps"], declared["published_steps"] = PLANT_STEPS[self._family]
-        if not _has_known_speed(model, chosen):
-            del declared["steps"]
-        if self._family in ("PPO", "A2C"):
+        declared: dict[str, Any] = {}
+        if _has_known_speed(model, chosen):
+            declared["steps"] = PROBE_STEPS[self._family.name]
+        if kin in PLANT_STEPS:
+            declared["quick_steps"], declared["published_steps"] = PLANT_STEPS[kin]
+        if self._family.is_recurrent:
+            declared["recurrent"] = True
+        if kin in ("PPO", "A2C"):
             declared["gae_lambda"] = model.gae_lambda
             declared["normalizes_advantages"] = bool(model.normalize_advantage)
-        if self._family == "PPO":
+        if kin == "PPO":
             declared["clip_range"] = model.clip_range(1.0)
-        if self._family == "SAC":
-            is_tuned = isinstance(model.ent_coef, str) and model.ent_coef.startswith("auto")
-            declared["entropy"] = "auto" if is_tuned else float(model.ent_coef)
-        if self._family == "TD3":
+        if kin == "SAC":
+            declared["entropy"] = "auto" if _is_tuned(model) else float(model.ent_coef)
+            elsewhere = self._build(sample_task("temperature", continuous=True))
+            if _is_tuned(elsewhere):
+                declared["initial_entropy"] = float(elsewhere.ent_coef.partition("_")[2] or 1)
+        if kin == "TD3":
             declared["target_noise"] = model.target_policy_noise
             declared["target_noise_clip"] = model.target_noise_clip
+            if isinstance(model.action_noise, NormalActionNoise):
+                declared["action_noise"] = float(np.mean(model.action_noise._sigma))
         return declared | dict(getattr(self._algorithm, "declared", {}))
 
-    def __call__(self, task: Task) -> Agent:
+    def __call__(self, task: Task) -> Agent | RecurrentAgent:
         space = task.make_env().action_space
-        if not isinstance(space, _SPACES.get(self._family, object)):
-            raise NotImplementedError(f"{self._family} does not handle {space}")
-        model = self._build(task, ARGUMENTS[task.oracle](self._family, task))
+        if not isinstance(space, _SPACES.get(self._family.kin, object)):
+            raise NotImplementedError(f"{self._family.name} does not handle {space}")
+        model = self._build(task)
         model.learn(task.steps)
-        return Agent(model)
+        return RecurrentAgent(model) if self._family.is_recurrent else Agent(model)
 
-    def _build(self, task: Task, chosen: Arguments) -> Any:
+    def _chosen(self, task: Task) -> Arguments:
+        if task.oracle == "probes":
+            return on_probe(self._family, task)
+        return _ON_PLANTS[task.oracle](self._family.kin, task)
+
+    def _build(self, task: Task, chosen: Arguments | None = None) -> Any:
         arguments: Arguments = {"seed": task.seed, "gamma": task.gamma, "device": "cpu"}
-        arguments |= copy.deepcopy(chosen | self._arguments)
-        policy = arguments.pop("policy", "MlpPolicy")
+        arguments |= copy.deepcopy((chosen or self._chosen(task)) | self._arguments)
+        policy = arguments.pop("policy", self._family.policy)
         wrapper = arguments.pop("wrapper", lambda env: env)
         envs = DummyVecEnv([lambda: wrapper(task.make_env())] * arguments.pop("envs"))
         while True:
@@ -117,12 +122,5 @@ def _has_known_speed(model: Any, chosen: Arguments) -> bool:
     return is_kept and model.n_envs == chosen["envs"]
 
 
-def _named(name: str) -> Any:
-    if ":" in name:
-        return resolve(f"py:{name}")
-    if name.upper() not in (*PROBE_STEPS, "DDPG"):
-        choices = ", ".join(f"sb3:{family.lower()}" for family in PROBE_STEPS)
-        raise InputError(
-            f"unknown trainer `sb3:{name}`; the choices are {choices} and sb3:module:Subclass"
-        )
-    return getattr(stable_baselines3, name.upper())
+def _is_tuned(model: Any) -> bool:
+    return isinstance(model.ent_coef, str) and model.ent_coef.startswith("auto")
