@@ -1,19 +1,22 @@
-"""Algorithms with known faults. With `benchmarks` on the path, name `sb3:faults:KEY`."""
+"""Trainers with known faults, and without. With `benchmarks` on the path, name `py:faults:KEY`."""
 
-from faults import extra, published
-from faults.patching import each
+from typing import Any
 
-STOCK = each("A2C PPO TD3 DQN SAC", "stock")
+from faults import correct, extra, field, published
+from faults.correct import STOCK as STOCK
+
 GROUPS = {
     "published": published.FAULTS,
     "legal": published.LEGAL,
-    "stock": STOCK,
+    "stock": correct.STOCK,
     "extra": extra.FAULTS,
+    "field": field.FAULTS,
+    "correct": correct.OTHERS,
 }
 PROGRAMS = {program.key: program for group in GROUPS.values() for program in group}
 
 
-def __getattr__(key: str) -> type:
+def __getattr__(key: str) -> Any:
     if key not in PROGRAMS:
         raise AttributeError(key)
     return PROGRAMS[key].build()

@@ -5,10 +5,15 @@ import inspect
 import re
 import sys
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import falter
+import gymnasium
+import sb3_contrib
 import stable_baselines3
+from falter.sb3 import Trainer
 from stable_baselines3.common.buffers import ReplayBuffer, RolloutBuffer
 
 
@@ -33,7 +38,8 @@ class Program:
         return f"{self.algorithm}_{self.name}".lower().replace(" ", "_")
 
     def build(self) -> type:
-        base = getattr(stable_baselines3, self.algorithm)
+        library = stable_baselines3 if hasattr(stable_baselines3, self.algorithm) else sb3_contrib
+        base = getattr(library, self.algorithm)
         fixed = dict(self.arguments)
         if on_buffer := [edit for edit in self.edits if edit.method.startswith("buffer.")]:
             is_rollout = self.algorithm in ("A2C", "PPO")
@@ -46,6 +52,34 @@ class Program:
 
         Changed.__name__ = self.key
         return Changed
+
+
+@dataclass(frozen=True)
+class Written:
+    """A program that is no edit of Stable-Baselines3. `build` gives what `check_trainer` takes."""
+
+    algorithm: str
+    name: str
+    build: Callable[[], Any]
+
+    key = Program.key
+
+
+def with_real_actions(program: Program) -> Written:
+    """The same program, declining discrete actions as a robot's trainer does."""
+
+    def build() -> Callable[[falter.Task], Any]:
+        trainer = Trainer(program.build())
+
+        @falter.declare(**trainer.declared)
+        def train(task: falter.Task) -> Any:
+            if isinstance(task.make_env().action_space, gymnasium.spaces.Discrete):
+                raise NotImplementedError
+            return trainer(task)
+
+        return train
+
+    return Written(f"real {program.algorithm}", program.name, build)
 
 
 def each(algorithms: str, name: str, *edits: Edit, **arguments: Any) -> list[Program]:
