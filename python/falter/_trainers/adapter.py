@@ -20,8 +20,9 @@ from falter._trainers.pace import (
     PUBLISHED_STEPS,
     Kind,
     Pace,
+    falling,
     pace_for,
-    settling,
+    stepping_at,
 )
 from falter.checking import Declarations
 from falter.errors import InputError
@@ -68,7 +69,7 @@ class Training(ABC):
 
     @abstractmethod
     def run(self) -> Any:
-        """Trains, and returns the agent."""
+        """Trains, and returns the agent. The task's `epochs`, where set, win over the user's."""
 
     def steps_taken(self) -> int:
         return self.task._steps_taken
@@ -143,10 +144,12 @@ class Adapter:
         span = (training.pace.rounds(task) + 1) * training.pace.round_steps
         start = training.steps_taken()
 
-        def remaining() -> float:
-            return 1.0 if task.epochs else 1.0 - (training.steps_taken() - start) / span
+        def rate_for(own_rate: float) -> float:
+            if task.epochs:
+                return training.pace.rate
+            return falling(own_rate)(1.0 - (training.steps_taken() - start) / span)
 
-        with settling(remaining):
+        with stepping_at(rate_for):
             return training.run()
 
     def _build(self, task: Task) -> Training:

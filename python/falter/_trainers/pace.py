@@ -116,8 +116,8 @@ def falling(rate: float) -> Callable[[float], float]:
 
 
 @contextlib.contextmanager
-def settling(remaining: Callable[[], float]) -> Iterator[None]:
-    """Scales each step of any PyTorch optimiser by `remaining()`, and steadies Adam.
+def stepping_at(rate_for: Callable[[float], float]) -> Iterator[None]:
+    """Has any PyTorch optimiser step at `rate_for` its own rate, and steadies Adam.
 
     Libraries make their own optimisers, and few take Adam's settings. The rate is put back after
     each step, so a schedule of the library's or the user's still has its effect.
@@ -131,7 +131,7 @@ def settling(remaining: Callable[[], float]) -> Iterator[None]:
         for group in optimizer.param_groups:
             if _USUAL_ADAM.items() <= group.items():
                 group.update(betas=ADAM_BETAS, eps=ADAM_EPSILON)
-            group["lr"] = rates.setdefault(id(group), group["lr"]) * max(remaining(), 0.0)
+            group["lr"] = rate_for(rates.setdefault(id(group), group["lr"]))
 
     def after_step(optimizer: Any, *_: Any) -> None:
         for group in optimizer.param_groups:

@@ -6,7 +6,6 @@ import torch
 from tensordict import TensorDict
 
 from falter._trainers.envs import Bounds
-from falter.tasks import as_array
 
 
 class Agent:
@@ -30,11 +29,6 @@ class PpoAgent(Agent):
 
     def value(self, observations: Any) -> Any:
         return self._algorithm.critic(_grouped(observations))
-
-    def deviation(self, observations: Any) -> Any:
-        # Only a stochastic pass brings the distribution up to date.
-        actions = self._actor(_grouped(observations), stochastic_output=True)
-        return self._bounds.radius * as_array(self._actor.output_std.expand_as(actions))
 
 
 class SacAgent(Agent):

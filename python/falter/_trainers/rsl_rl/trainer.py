@@ -49,7 +49,8 @@ class RslTraining(Training):
         self._config = copy.deepcopy(self._chosen_config)
         for model in ("actor", "critic"):
             self._config[model] |= settings.pop(model, {})
-        self._config["num_steps_per_env"] = settings.pop("num_steps_per_env", pace.rollout)
+        rollout = settings.pop("num_steps_per_env", pace.rollout)
+        self._config["num_steps_per_env"] = pace.rollout if task.epochs else rollout
         self._config |= settings.pop("runner_cfg", {})
 
         def build(arguments: Settings) -> Any:
@@ -102,6 +103,8 @@ class RslTraining(Training):
         )
 
     def run(self) -> Agent:
+        if self.task.epochs:
+            self._runner.alg.num_learning_epochs = self.task.epochs
         round_steps = self.pace.envs * self._runner.cfg["num_steps_per_env"]
         self._runner.learn(1 if self.task.epochs else -(-self.task.steps // round_steps))
         bounds = Bounds(env_to_train_on(self.task).action_space)

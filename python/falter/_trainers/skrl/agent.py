@@ -6,7 +6,6 @@ import torch
 from gymnasium.spaces import Box
 
 from falter._trainers.envs import Bounds
-from falter.tasks import as_array
 
 
 class Agent:
@@ -47,16 +46,10 @@ class OnPolicyAgent(Agent):
         return self._trained._value_preprocessor(values, inverse=True)
 
     def probabilities(self, observations: Any) -> Any:
-        return None if self._bounds else self._distribution(observations).probs
-
-    def deviation(self, observations: Any) -> Any:
-        if not self._bounds:
+        if self._bounds:
             return None
-        return self._bounds.radius * as_array(self._distribution(observations).stddev)
-
-    def _distribution(self, observations: Any) -> Any:
         self._ask("policy", observations)
-        return self._trained.policy.distribution(role="policy")
+        return self._trained.policy.distribution(role="policy").probs
 
 
 class QAgent(Agent):

@@ -1,5 +1,6 @@
 """Builds skrl's agent and trainer for a task, and reads from the agent what it may be judged on."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -58,27 +59,31 @@ class SkrlTraining(Training):
             settings.pop("autoreset", "same-step"), settings.pop("wrapper", None)
         )
         self._trainer = settings.pop("trainer", SequentialTrainer)
-        memory = settings.pop("memory", RandomMemory)
-        own_models = settings.pop("models", None)
-        self._has_own_models = own_models is not None
-        models = own_models(self._env) if own_models else make_models(self.kind, self._env, pace)
-
+        self._memory = settings.pop("memory", RandomMemory)
+        self._own_models = settings.pop("models", None)
         self._chosen = agent_settings(family, task, pace, self._env.action_space)
-        self._agent = algorithm(
-            models=models,
-            memory=None,
+        self._build(pace)
+        # A rollout must fill the memory exactly, and a subclass may have set its own length.
+        rollout = getattr(self._agent.cfg, "rollouts", pace.rollout)
+        if task.epochs:
+            config = self._agent.cfg
+            config.rollouts, config.learning_epochs = pace.rollout, task.epochs
+            config.kl_threshold = 0.0
+        elif rollout != pace.rollout:
+            self._build(replace(pace, rollout=rollout))
+
+    def _build(self, pace: Pace) -> None:
+        self._timesteps = pace.rounds(self.task) * pace.rollout
+        size = self._timesteps if self.kind in OFF_POLICY else pace.rollout
+        own_models = self._own_models
+        self._agent = self.algorithm(
+            models=own_models(self._env) if own_models else make_models(self.kind, self._env, pace),
+            memory=self._memory(memory_size=size, num_envs=pace.envs, device="cpu"),
             observation_space=self._env.observation_space,
             action_space=self._env.action_space,
             device="cpu",
-            cfg=self._chosen | settings,
+            cfg=self._chosen | self.settings,
         )
-        # A rollout must fill the memory exactly, and a subclass may have set its own length.
-        self._rollout = getattr(self._agent.cfg, "rollouts", pace.rollout)
-        rounds = 1 if task.epochs else -(-task.steps // (self._rollout * pace.envs))
-        self._timesteps = rounds * self._rollout
-        if self._agent.memory is None:
-            size = self._timesteps if self.kind in OFF_POLICY else self._rollout
-            self._agent.memory = memory(memory_size=size, num_envs=pace.envs, device="cpu")
 
     def _wrapped(self, autoreset: str, wrapper: Any) -> Any:
         # Only the off-policy agents look at the bounds. The others leave them to the environment.
@@ -144,7 +149,7 @@ class SkrlTraining(Training):
         rates = config.learning_rate
         rates = rates if isinstance(rates, tuple | list) else [rates]
         return (
-            not self._has_own_models
+            not self._own_models
             and all(rate == self.pace.rate for rate in rates)
             and is_kept(config, self._chosen, _PACE_SETTINGS)
         )

@@ -3,10 +3,8 @@
 from typing import Any
 
 import torch
-from gymnasium.spaces import Box
 from tianshou.data import Batch
 
-from falter._trainers.envs import Bounds
 from falter.tasks import as_array
 
 
@@ -36,13 +34,6 @@ class OnPolicyAgent(Agent):
 
     def probabilities(self, observations: Any) -> Any:
         return getattr(self._decide(observations).dist, "probs", None)
-
-    def deviation(self, observations: Any) -> Any:
-        space = self._policy.action_space
-        if not isinstance(space, Box):
-            return None
-        deviation = as_array(self._decide(observations).dist.stddev)
-        return deviation * Bounds(space).radius if self._policy.action_scaling else deviation
 
 
 class QAgent(Agent):

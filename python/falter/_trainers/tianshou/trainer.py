@@ -32,6 +32,9 @@ class TianshouTraining(Training):
         self._buffer = settings.pop("buffer", VectorReplayBuffer)
         self._trainer = settings.pop("trainer", None)
         self._trainer_params = settings.pop("trainer_params", {})
+        if task.epochs:
+            self._trainer_params.pop("collection_step_num_env_steps", None)
+            self._trainer_params.pop("update_step_num_repetitions", None)
 
         env = env_to_train_on(task)
         stock_policy, arguments = policy_settings(self.kind, env, pace)
