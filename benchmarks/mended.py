@@ -134,7 +134,9 @@ def tianshou_trainer(name: str) -> Any:
     return Trainer(with_mend(TianshouClampsTargets, getattr(algorithm, name.upper())))
 
 
-SKRL_AGENTS = ("ppo", "ppo_rnn", "a2c", "rpo", "trpo", "dqn", "ddqn", "sac", "td3", "ddpg")
+SKRL_ON_POLICY = ("ppo", "a2c", "rpo", "trpo")
+SKRL_OFF_POLICY = ("dqn", "ddqn", "sac", "td3", "ddpg")
+SKRL_AGENTS = (*SKRL_ON_POLICY, *SKRL_OFF_POLICY, *(f"{name}_rnn" for name in SKRL_ON_POLICY))
 MENDED = {
     "rsl_rl_ppo": (rsl_rl_trainer, "ppo"),
     "rsl_rl_recurrent_ppo": (rsl_rl_trainer, "recurrent_ppo"),

@@ -16,11 +16,11 @@ from falter._support.importing import resolve
 from falter._trainers.libraries import plain_name
 from falter._trainers.pace import (
     ON_PLANTS,
-    ON_PROBES,
     PUBLISHED_STEPS,
     Kind,
     Pace,
     falling,
+    on_probes,
     pace_for,
     stepping_at,
 )
@@ -42,6 +42,7 @@ class Family:
     module: str
     name: str  # of its class
     spaces: tuple[type, ...] = (Box,)
+    recurrent: bool = False  # whether falter gives it models with memory
 
 
 class Training(ABC):
@@ -51,6 +52,7 @@ class Training(ABC):
         self, algorithm: Any, family: Family, task: Task, pace: Pace, settings: Settings
     ) -> None:
         self.algorithm = algorithm
+        self.family = family
         self.kind = family.kind
         self.task = task
         self.pace = pace
@@ -82,8 +84,12 @@ class Training(ABC):
                 return build(dict(arguments))
             except TypeError as error:
                 refused = _REFUSED.search(str(error))
-                if not refused or refused[1] in self.settings or refused[1] not in arguments:
+                if not refused or refused[1] not in arguments:
                     raise
+                if refused[1] in self.settings:
+                    raise InputError(
+                        f"{self.algorithm.__name__} has no setting `{refused[1]}`, or fixes it itself"
+                    ) from None
                 del arguments[refused[1]]
 
 
@@ -93,6 +99,8 @@ class Adapter:
     prefix: ClassVar[str]
     families: ClassVar[dict[str, Family]]
     training: ClassVar[type[Training]]
+    # The library's subclasses of those families that need other models or data than theirs.
+    unadapted: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, algorithm: Any, **settings: Any) -> None:
         if isinstance(algorithm, str) and ":" in algorithm:
@@ -120,14 +128,16 @@ class Adapter:
         kind = self._family.kind
         # These are the probes that hold a trainer to the numbers that it declares.
         probe = "smoothing" if kind == "td3" else "entropy"
-        training = self._build(sample_task(probe, continuous=Box in self._family.spaces))
+        continuous = Box in self._family.spaces
+        training = self._build(sample_task(probe, continuous))
         declared = training.declared()
         if kind == "sac":
             # The weight is fixed on the probes of entropy, and may be tuned on the rest.
-            declared = self._build(sample_task("value", continuous=True)).declared() | declared
-        if training.keeps_pace() and training.pace.envs <= ON_PROBES[kind].envs:
-            declared["steps"] = ON_PROBES[kind].steps
-        if kind in ON_PLANTS:
+            declared = self._build(sample_task("value", continuous)).declared() | declared
+        usual = on_probes(kind, self._family.recurrent)
+        if training.keeps_pace() and training.pace.envs <= usual.envs:
+            declared["steps"] = usual.steps
+        if continuous:
             declared["quick_steps"] = ON_PLANTS[kind].steps
             declared["published_steps"] = PUBLISHED_STEPS
         declared = {
@@ -153,7 +163,7 @@ class Adapter:
             return training.run()
 
     def _build(self, task: Task) -> Training:
-        pace = pace_for(self._family.kind, task, self._envs)
+        pace = pace_for(self._family.kind, self._family.recurrent, task, self._envs)
         settings = copy.deepcopy(self._settings)
         training = self.training(self._algorithm, self._family, task, pace, settings)
         if training.gamma() != task.gamma:
@@ -182,6 +192,11 @@ class Adapter:
     def _nearest(self, algorithm: type) -> str:
         """Classes are matched by name, so that an edited copy of a library's file is known too."""
         for base in algorithm.__mro__:
+            if base.__name__ in self.unadapted:
+                raise InputError(
+                    f"falter cannot build {self.prefix}'s {base.__name__}; write a train(task) "
+                    "function for it, and name that as py:module:function"
+                )
             for name, family in self.families.items():
                 if base.__name__ == family.name:
                     return name

@@ -23,7 +23,7 @@ TARGET_NOISE_CLIP = 1.0
 TRUST_REGION = 0.05
 PUBLISHED_STEPS = 90_000
 
-Kind = Literal["ppo", "recurrent", "a2c", "trpo", "dqn", "sac", "td3", "ddpg"]
+Kind = Literal["ppo", "a2c", "trpo", "dqn", "sac", "td3", "ddpg"]
 
 
 @dataclass(frozen=True)
@@ -53,11 +53,10 @@ class Pace:
 
 # An update costs as much as a hundred steps, so there are few, at a high rate.
 _REPLAY = Pace(1536, 32, 1, 2, 3e-2, actor_width=16, critic_width=64, deviation=0.5)
-ON_PROBES: dict[Kind, Pace] = {
-    "ppo": Pace(2048, envs=16, rollout=8, updates=3, rate=2e-2),
-    "recurrent": Pace(3072, envs=16, rollout=8, updates=4, rate=2e-2),
-    "a2c": Pace(3072, envs=16, rollout=8, updates=1, rate=3e-2),
-    "trpo": Pace(2048, envs=16, rollout=8, updates=4, rate=3e-2),
+_ON_PROBES: dict[Kind, Pace] = {
+    "ppo": Pace(1536, envs=16, rollout=8, updates=3, rate=2e-2),
+    "a2c": Pace(2304, envs=16, rollout=8, updates=1, rate=3e-2),
+    "trpo": Pace(1536, envs=16, rollout=8, updates=4, rate=3e-2),
     "dqn": Pace(1536, envs=16, rollout=1, updates=1, rate=2e-2),
     "sac": replace(_REPLAY, steps=1152),
     "td3": _REPLAY,
@@ -67,7 +66,6 @@ _PLANT_ROLLOUTS = Pace(12_288, envs=32, rollout=16, updates=8, rate=1e-2, deviat
 _PLANT_REPLAY = replace(_REPLAY, steps=8_000, rate=1e-2, deviation=0.2, tau=0.05)
 ON_PLANTS: dict[Kind, Pace] = {
     "ppo": _PLANT_ROLLOUTS,
-    "recurrent": _PLANT_ROLLOUTS,
     "a2c": replace(_PLANT_ROLLOUTS, steps=24_000, rollout=5, updates=1),
     "trpo": _PLANT_ROLLOUTS,
     "sac": replace(_PLANT_REPLAY, steps=6_000),
@@ -77,10 +75,15 @@ ON_PLANTS: dict[Kind, Pace] = {
 OFF_POLICY = ("dqn", "sac", "td3", "ddpg")
 
 
-def pace_for(kind: Kind, task: Task, envs: int | None = None) -> Pace:
+def on_probes(kind: Kind, recurrent: bool) -> Pace:
+    pace = _ON_PROBES[kind]
+    return replace(pace, steps=pace.steps * 3 // 2) if recurrent else pace
+
+
+def pace_for(kind: Kind, recurrent: bool, task: Task, envs: int | None = None) -> Pace:
     """With another count of `envs`, a round still takes about as many steps."""
     is_probe = task.oracle == "probes"
-    pace = (ON_PROBES if is_probe else ON_PLANTS)[kind]
+    pace = on_probes(kind, recurrent) if is_probe else ON_PLANTS[kind]
     if envs is not None:
         pace = replace(pace, envs=envs, rollout=max(1, pace.round_steps // envs))
     if task.epochs:

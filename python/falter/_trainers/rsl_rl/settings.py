@@ -1,21 +1,20 @@
 """falter's pace, in the words of rsl_rl's configuration."""
 
-from falter._trainers.adapter import Settings
+from falter._trainers.adapter import Family, Settings
 from falter._trainers.pace import (
     FIRST_ENTROPY,
     FIXED_ENTROPY,
     GAE_LAMBDA,
-    Kind,
     Pace,
     is_entropy_fixed,
 )
 from falter.tasks import Task
 
 
-def runner_settings(kind: Kind, pace: Pace) -> Settings:
+def runner_settings(family: Family, pace: Pace) -> Settings:
     actor: Settings = {"class_name": "MLPModel", "hidden_dims": [pace.actor_width]}
     critic: Settings = {"class_name": "MLPModel", "hidden_dims": [pace.critic_width]}
-    if kind == "sac":
+    if family.kind == "sac":
         actor["distribution_cfg"] = {"class_name": "SquashedGaussianDistribution"}
         critic |= {"class_name": "QMLPModel", "activation": "relu"}
     else:
@@ -27,7 +26,7 @@ def runner_settings(kind: Kind, pace: Pace) -> Settings:
         }
         for model in (actor, critic):
             model["activation"] = "tanh"
-            if kind == "recurrent":
+            if family.recurrent:
                 model |= {"class_name": "RNNModel", "rnn_hidden_dim": pace.actor_width}
     return {
         "actor": actor,

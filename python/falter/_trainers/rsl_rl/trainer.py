@@ -45,7 +45,7 @@ class RslTraining(Training):
         wrapper = settings.pop("wrapper", Wrapper)
         env = wrapper(TensorEnv(partial(env_with_unit_actions, task), pace.envs))
 
-        self._chosen_config = runner_settings(self.kind, pace)
+        self._chosen_config = runner_settings(family, pace)
         self._config = copy.deepcopy(self._chosen_config)
         for model in ("actor", "critic"):
             self._config[model] |= settings.pop(model, {})
@@ -97,7 +97,7 @@ class RslTraining(Training):
         )
         return (
             has_same_models
-            and self.declared().get("recurrent", False) == (self.kind == "recurrent")
+            and self.declared().get("recurrent", False) == self.family.recurrent
             and self._runner.cfg["num_steps_per_env"] == self.pace.rollout
             and is_kept(self._runner.alg, self._chosen, _PACE_SETTINGS)
         )
@@ -127,7 +127,7 @@ class Trainer(Adapter):
     training = RslTraining
     families: ClassVar[dict[str, Family]] = {
         "ppo": Family("ppo", "rsl_rl.algorithms", "PPO"),
-        "recurrent_ppo": Family("recurrent", "rsl_rl.algorithms", "PPO"),
+        "recurrent_ppo": Family("ppo", "rsl_rl.algorithms", "PPO", recurrent=True),
         "sac": Family("sac", "rsl_rl.algorithms", "SAC"),
     }
 

@@ -8,8 +8,9 @@ from gymnasium.spaces import Box
 from skrl.models.torch import CategoricalMixin, DeterministicMixin, GaussianMixin, Model
 from torch import nn
 
+from falter._trainers.adapter import Family
 from falter._trainers.envs import Bounds
-from falter._trainers.pace import Kind, Pace, start_undecided
+from falter._trainers.pace import Pace, start_undecided
 
 Inputs = dict[str, Any]
 Outputs = tuple[Any, dict[str, Any]]
@@ -145,8 +146,9 @@ class Critic(DeterministicMixin, BoundedNetwork):
         return self.last(self.hidden(torch.cat([inputs["observations"], actions], dim=1))), {}
 
 
-def make_models(kind: Kind, env: Any, pace: Pace) -> dict[str, Any]:
+def make_models(family: Family, env: Any, pace: Pace) -> dict[str, Any]:
     """The models of a kind of agent, by skrl's names for them."""
+    kind = family.kind
     if kind == "dqn":
         roles = ["q_network", "target_q_network"]
         return {role: Values(env, pace.critic_width, env.action_space.n, nn.ReLU) for role in roles}
@@ -161,7 +163,7 @@ def make_models(kind: Kind, env: Any, pace: Pace) -> dict[str, Any]:
         }
     policy = GaussianPolicy if isinstance(env.action_space, Box) else CategoricalPolicy
     models = {"policy": policy(env, pace), "value": Values(env, pace.critic_width, 1, nn.Tanh)}
-    if kind == "recurrent":
+    if family.recurrent:
         for model in models.values():
             model.memory = Memory(model.last.in_features, pace)
     return models

@@ -57,7 +57,7 @@ def _rollout_settings(family: Family, pace: Pace) -> Settings:
         settings["learning_epochs"] = pace.updates
     if family.kind == "trpo":
         settings["max_kl_divergence"] = TRUST_REGION
-    if family.name == "RPO":
+    if family.name.startswith("RPO"):
         # At the usual 0.5, the perturbation is as wide as the policy that it perturbs.
         settings["alpha"] = 0.01
     return settings

@@ -21,6 +21,7 @@ from falter.errors import InputError
 from falter.tasks import Task
 from falter.vector import TensorEnv, vector_env
 
+_EITHER = (Discrete, Box)
 _PACE_SETTINGS = (
     "rollouts",
     "learning_epochs",
@@ -75,15 +76,19 @@ class SkrlTraining(Training):
     def _build(self, pace: Pace) -> None:
         self._timesteps = pace.rounds(self.task) * pace.rollout
         size = self._timesteps if self.kind in OFF_POLICY else pace.rollout
-        own_models = self._own_models
-        self._agent = self.algorithm(
-            models=own_models(self._env) if own_models else make_models(self.kind, self._env, pace),
-            memory=self._memory(memory_size=size, num_envs=pace.envs, device="cpu"),
-            observation_space=self._env.observation_space,
-            action_space=self._env.action_space,
-            device="cpu",
-            cfg=self._chosen | self.settings,
-        )
+        make = self._own_models or partial(make_models, self.family, pace=pace)
+
+        def build(config: Settings) -> Any:
+            return self.algorithm(
+                models=make(self._env),
+                memory=self._memory(memory_size=size, num_envs=pace.envs, device="cpu"),
+                observation_space=self._env.observation_space,
+                action_space=self._env.action_space,
+                device="cpu",
+                cfg=config,
+            )
+
+        self._agent = self.construct(build, self._chosen)
 
     def _wrapped(self, autoreset: str, wrapper: Any) -> Any:
         # Only the off-policy agents look at the bounds. The others leave them to the environment.
@@ -121,7 +126,7 @@ class SkrlTraining(Training):
             declared["normalizes_advantages"] = True
             models = self._agent.models.values()
             declared["recurrent"] = any("rnn" in model.get_specification() for model in models)
-        if self.kind in ("ppo", "recurrent"):
+        if self.kind == "ppo":
             declared["clip_range"] = config.ratio_clip
         if self.kind == "sac":
             declared |= declared_entropy(config.initial_entropy_value, config.learn_entropy)
@@ -184,9 +189,8 @@ class Trainer(Adapter):
     prefix = "skrl"
     training = SkrlTraining
     families: ClassVar[dict[str, Family]] = {
-        "ppo": Family("ppo", "skrl.agents.torch.ppo", "PPO", (Discrete, Box)),
-        "ppo_rnn": Family("recurrent", "skrl.agents.torch.ppo", "PPO_RNN", (Discrete, Box)),
-        "a2c": Family("a2c", "skrl.agents.torch.a2c", "A2C", (Discrete, Box)),
+        "ppo": Family("ppo", "skrl.agents.torch.ppo", "PPO", _EITHER),
+        "a2c": Family("a2c", "skrl.agents.torch.a2c", "A2C", _EITHER),
         "rpo": Family("ppo", "skrl.agents.torch.rpo", "RPO"),
         "trpo": Family("trpo", "skrl.agents.torch.trpo", "TRPO"),
         "dqn": Family("dqn", "skrl.agents.torch.dqn", "DQN", (Discrete,)),
@@ -194,4 +198,8 @@ class Trainer(Adapter):
         "sac": Family("sac", "skrl.agents.torch.sac", "SAC"),
         "td3": Family("td3", "skrl.agents.torch.td3", "TD3"),
         "ddpg": Family("ddpg", "skrl.agents.torch.ddpg", "DDPG"),
+        "ppo_rnn": Family("ppo", "skrl.agents.torch.ppo", "PPO_RNN", _EITHER, recurrent=True),
+        "a2c_rnn": Family("a2c", "skrl.agents.torch.a2c", "A2C_RNN", _EITHER, recurrent=True),
+        "rpo_rnn": Family("ppo", "skrl.agents.torch.rpo", "RPO_RNN", recurrent=True),
+        "trpo_rnn": Family("trpo", "skrl.agents.torch.trpo", "TRPO_RNN", recurrent=True),
     }

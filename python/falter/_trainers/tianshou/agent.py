@@ -26,6 +26,8 @@ class OnPolicyAgent(Agent):
     """A method that the policy has no answer for returns `None`."""
 
     def value(self, observations: Any) -> Any:
+        if not hasattr(self._algorithm, "critic"):
+            return None
         values = as_array(self._algorithm.critic(observations))
         if self._algorithm.return_scaling:
             # The critic has learned returns that were divided by their deviation.
@@ -41,7 +43,7 @@ class QAgent(Agent):
         return self.q_values(observations).amax(1)
 
     def q_values(self, observations: Any) -> Any:
-        return self._decide(observations).logits
+        return self._policy.compute_q_value(self._decide(observations).logits, None)
 
 
 class ActorCriticAgent(Agent):
@@ -49,11 +51,16 @@ class ActorCriticAgent(Agent):
         return self._each_critic(observations).mean(1)
 
     def critics(self, observations: Any) -> Any:
-        return self._each_critic(observations) if hasattr(self._algorithm, "critic2") else None
+        values = self._each_critic(observations)
+        return values if values.shape[1] > 1 else None
 
     def _each_critic(self, observations: Any) -> Any:
         actions = self._decide(observations).act
         names = [name for name in ("critic", "critic2") if hasattr(self._algorithm, name)]
-        return torch.cat(
-            [getattr(self._algorithm, name)(observations, actions) for name in names], 1
-        )
+        critics = [getattr(self._algorithm, name) for name in names]
+        if actions.is_floating_point():
+            values = [critic(observations, actions) for critic in critics]
+        else:
+            values = [critic(observations).gather(1, actions[:, None]) for critic in critics]
+        # One critic may be an ensemble, whose members come first in its shape.
+        return torch.cat([own.reshape(-1, len(observations)) for own in values]).T

@@ -18,7 +18,16 @@ from falter._trainers.tianshou.settings import algorithm_settings, policy_settin
 from falter._trainers.tianshou.uncompiled import uncompiled
 from falter.tasks import Task
 
-_PACE_SETTINGS = ("tau", "target_update_freq", "max_kl", "optim_critic_iters", "critic", "critic2")
+_PACE_SETTINGS = (
+    "tau",
+    "target_update_freq",
+    "max_kl",
+    "trust_region_size",
+    "optim_critic_iters",
+    "actor_delay",
+    "critic",
+    "critic2",
+)
 
 
 class TianshouTraining(Training):
@@ -37,20 +46,21 @@ class TianshouTraining(Training):
             self._trainer_params.pop("update_step_num_repetitions", None)
 
         env = env_to_train_on(task)
-        stock_policy, arguments = policy_settings(self.kind, env, pace)
+        stock_policy, arguments = policy_settings(family, env, pace)
         policy = settings.pop("policy", stock_policy)
         arguments |= {"action_space": env.action_space, "observation_space": env.observation_space}
-        self._chosen = algorithm_settings(self.kind, task, env, pace)
+        self._chosen = algorithm_settings(family, task, env, pace)
         self._chosen["policy"] = policy(**arguments)
         self._built = self.construct(lambda arguments: algorithm(**arguments), self._chosen)
 
     def gamma(self) -> float:
-        return float(self._built.gamma)
+        # REINFORCE keeps it in a helper.
+        return float(getattr(self._built, "discounted_return_computation", self._built).gamma)
 
     def declared(self) -> Settings:
         built = self._built
         declared: Settings = {}
-        if self.kind not in OFF_POLICY:
+        if hasattr(built, "gae_lambda"):
             declared["gae_lambda"] = built.gae_lambda
             declared["normalizes_advantages"] = getattr(built, "advantage_normalization", False)
         if self.kind == "ppo":
@@ -142,11 +152,18 @@ class Trainer(Adapter):
 
     prefix = "tianshou"
     training = TianshouTraining
+    unadapted = ("IQN", "FQF", "GAIL", "TD3BC", "DiscreteCQL")
     families: ClassVar[dict[str, Family]] = {
         "ppo": Family("ppo", "tianshou.algorithm", "PPO", (Discrete, Box)),
         "a2c": Family("a2c", "tianshou.algorithm", "A2C", (Discrete, Box)),
         "trpo": Family("trpo", "tianshou.algorithm", "TRPO", (Discrete, Box)),
+        "npg": Family("trpo", "tianshou.algorithm", "NPG", (Discrete, Box)),
+        "reinforce": Family("a2c", "tianshou.algorithm", "Reinforce", (Discrete, Box)),
         "dqn": Family("dqn", "tianshou.algorithm", "DQN", (Discrete,)),
+        "qrdqn": Family("dqn", "tianshou.algorithm", "QRDQN", (Discrete,)),
+        "c51": Family("dqn", "tianshou.algorithm", "C51", (Discrete,)),
+        "discrete_sac": Family("sac", "tianshou.algorithm", "DiscreteSAC", (Discrete,)),
+        "redq": Family("sac", "tianshou.algorithm", "REDQ"),
         "sac": Family("sac", "tianshou.algorithm", "SAC"),
         "td3": Family("td3", "tianshou.algorithm", "TD3"),
         "ddpg": Family("ddpg", "tianshou.algorithm", "DDPG"),
