@@ -1,7 +1,7 @@
 //! From a network's outputs to an action.
 
 use falter_core::{ActionSpace, Result, Rng, refuse};
-use falter_nn::{Activation, exp};
+use falter_nn::{Activation, Matrix, exp};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,56 +61,70 @@ impl Head {
         Ok(())
     }
 
-    /// Whether [`Self::decide`] changes the outputs that it is given.
-    pub fn overwrites_outputs(&self) -> bool {
+    /// Whether outputs must pass through [`Self::adjust`] before [`Self::decide`] reads them.
+    pub fn adjusts_outputs(&self) -> bool {
         self.noise.is_some() || matches!(self.reading, Reading::Quantiles(_))
     }
 
-    /// Writes the action. It holds NaN if the outputs do.
-    #[inline(always)]
-    pub fn decide(&self, outputs: &mut [f32], rng: Option<&mut Rng>, action: &mut [f32]) {
+    /// Adds one episode's noise to its outputs, and sums any quantiles into the first.
+    pub fn adjust(&self, outputs: &mut [f32], rng: Option<&mut Rng>) {
         if let (Some(noise), Some(rng)) = (&self.noise, rng) {
             self.perturb(noise, outputs, rng);
         }
+        if let ActionSpace::Discrete(count) = self.space {
+            let (scores, later_quantiles) = outputs.split_at_mut(count);
+            for quantile in later_quantiles.chunks_exact(count.max(1)) {
+                scores.iter_mut().zip(quantile).for_each(|(sum, value)| *sum += value);
+            }
+        }
+    }
+
+    /// Writes an action for each row. It holds NaN if the outputs do.
+    pub fn decide(&self, outputs: &Matrix, actions: &mut [f32]) {
+        let size = self.space.size();
+        let actions = &mut actions[..outputs.rows() * size];
+        let rows = outputs.padded().chunks_exact(outputs.stride().max(1));
+        let pairs = rows.zip(actions.chunks_exact_mut(size));
         match &self.space {
+            // With its length known, the commonest choice needs no loop.
+            ActionSpace::Discrete(2) => pairs.for_each(|(row, action)| action[0] = best(&row[..2])),
             ActionSpace::Discrete(count) => {
-                let (scores, later_quantiles) = outputs.split_at_mut(*count);
-                if !later_quantiles.is_empty() {
-                    for quantile in later_quantiles.chunks_exact(*count) {
-                        scores.iter_mut().zip(quantile).for_each(|(sum, value)| *sum += value);
-                    }
-                }
-                action[0] = best(scores);
+                pairs.for_each(|(row, action)| action[0] = best(&row[..*count]));
             }
             ActionSpace::MultiDiscrete(counts) => {
-                let mut first = 0;
-                for (action, &count) in action.iter_mut().zip(counts) {
-                    *action = best(&outputs[first..first + count]);
-                    first += count;
+                for (row, action) in pairs {
+                    let mut first = 0;
+                    for (action, &count) in action.iter_mut().zip(counts) {
+                        *action = best(&row[first..first + count]);
+                        first += count;
+                    }
                 }
             }
             ActionSpace::MultiBinary(_) => {
                 let even_odds = if self.reading == Reading::Probabilities { 0.5 } else { 0.0 };
-                for (action, output) in action.iter_mut().zip(outputs) {
-                    *action = best(&[even_odds, *output]);
+                for (row, action) in pairs {
+                    for (action, output) in action.iter_mut().zip(row) {
+                        *action = best(&[even_odds, *output]);
+                    }
                 }
             }
             ActionSpace::Box { low, high } => {
-                action.copy_from_slice(&outputs[..low.len()]);
+                pairs.for_each(|(row, action)| action.copy_from_slice(&row[..size]));
                 if self.reading == Reading::Squashed {
-                    Activation::Tanh.apply(action);
+                    Activation::Tanh.apply(actions);
                 }
-                for (action, (&low, &high)) in action.iter_mut().zip(low.iter().zip(high)) {
-                    *action = match self.reading {
-                        Reading::Direct => action.clamp(low, high),
-                        _ => low + 0.5 * (*action + 1.0) * (high - low),
-                    };
+                for action in actions.chunks_exact_mut(size) {
+                    for (action, (&low, &high)) in action.iter_mut().zip(low.iter().zip(high)) {
+                        *action = match self.reading {
+                            Reading::Direct => action.clamp(low, high),
+                            _ => low + 0.5 * (*action + 1.0) * (high - low),
+                        };
+                    }
                 }
             }
         }
     }
 
-    #[inline(never)]
     fn perturb(&self, noise: &Noise, outputs: &mut [f32], rng: &mut Rng) {
         match noise {
             // The largest of logit + Gumbel noise is a draw from the softmax.

@@ -38,29 +38,35 @@ impl Input {
         }
     }
 
-    #[inline]
-    pub fn encode(&self, observation: &[f64], out: &mut [f32]) {
-        let raw = &observation[self.offset..][..self.entry.size];
-        match &self.coding {
-            Coding::Plain => out.iter_mut().zip(raw).for_each(|(out, &x)| *out = x as f32),
-            Coding::Normalised { mean, spread, clip } => {
-                for (i, out) in out.iter_mut().enumerate() {
-                    *out = ((raw[i] - mean[i]) / spread[i]).clamp(-clip, *clip) as f32;
+    /// Codes its entry of each observation, into the start of each row of `stride` inputs.
+    /// Observations have `size` numbers.
+    pub fn encode(&self, observations: &[f64], size: usize, rows: &mut [f32], stride: usize) {
+        let mut column = 0;
+        for i in 0..self.entry.size {
+            let raw = observations.chunks_exact(size).map(|numbers| numbers[self.offset + i]);
+            let cells = (column..).step_by(stride).zip(raw);
+            match &self.coding {
+                Coding::Plain => cells.for_each(|(cell, x)| rows[cell] = x as f32),
+                Coding::Normalised { mean, spread, clip } => cells.for_each(|(cell, x)| {
+                    rows[cell] = ((x - mean[i]) / spread[i]).clamp(-clip, *clip) as f32;
+                }),
+                Coding::OneHot(counts) => {
+                    let Some(&count) = counts.get(i) else { return };
+                    cells.for_each(|(cell, x)| one_hot(x, &mut rows[cell..][..count]));
+                    column += count;
+                    continue;
                 }
             }
-            Coding::OneHot(counts) => {
-                let mut rest = out;
-                for (&count, &x) in counts.iter().zip(raw) {
-                    let (group, later) = rest.split_at_mut(count);
-                    // A value outside the space poisons the action, which is then reported.
-                    let valid = (0.0..count as f64).contains(&x);
-                    group.fill(if valid { 0.0 } else { f32::NAN });
-                    if valid {
-                        group[x as usize] = 1.0;
-                    }
-                    rest = later;
-                }
-            }
+            column += 1;
         }
+    }
+}
+
+fn one_hot(choice: f64, group: &mut [f32]) {
+    // A value outside the space poisons the action, which is then reported.
+    let is_valid = (0.0..group.len() as f64).contains(&choice);
+    group.fill(if is_valid { 0.0 } else { f32::NAN });
+    if is_valid {
+        group[choice as usize] = 1.0;
     }
 }

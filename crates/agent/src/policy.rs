@@ -34,10 +34,16 @@ pub struct Workspace {
     registers: Vec<Matrix>,
     /// The registers that hold the layers of neurons.
     layers: Vec<usize>,
-    outputs: Vec<f32>,
+    adjusted: Matrix,
+    drops_activations: bool,
 }
 
 impl Workspace {
+    /// One that has no [`Self::activations`], which lets a small network run faster.
+    pub fn without_activations() -> Self {
+        Self { drops_activations: true, ..Self::default() }
+    }
+
     /// Each layer's activations in the last [`Policy::act`], with a row for each episode.
     pub fn activations(&self) -> Vec<&Matrix> {
         self.layers.iter().map(|&register| &self.registers[register]).collect()
@@ -78,51 +84,70 @@ impl Policy {
         actions: &mut [f32],
         workspace: &mut Workspace,
     ) {
-        let Workspace { registers, layers, outputs: scratch } = workspace;
-        self.network.layer_registers().clone_into(layers);
+        let Workspace { registers, layers, adjusted, drops_activations } = workspace;
         self.network.prepare(registers, memories.len());
-        for (lane, memory) in memories.iter_mut().enumerate() {
-            let observation =
-                &observations[lane * self.observation_size..][..self.observation_size];
-            self.encode(observation, memory, registers[INPUT].row_mut(lane));
+        let (size, inputs) = (self.observation_size, &mut registers[INPUT]);
+        let observations = &observations[..memories.len() * size];
+        if self.wrapping.is_empty() && self.frames <= 1 {
+            let stride = inputs.stride();
+            self.encode(observations, size, inputs.padded_mut(), stride);
+        } else {
+            for (lane, memory) in memories.iter_mut().enumerate() {
+                let observation = &observations[lane * size..][..size];
+                self.encode_with_past(observation, memory, inputs.row_mut(lane));
+            }
         }
         let is_recurrent = !self.network.first_state().is_empty();
         for (lane, memory) in memories.iter().enumerate().take_while(|_| is_recurrent) {
             registers[STATE].row_mut(lane).copy_from_slice(&memory.state);
         }
-        self.network.forward(registers);
+        if *drops_activations {
+            self.network.forward_to_outputs(registers);
+        } else {
+            self.network.layer_registers().clone_into(layers);
+            self.network.forward(registers);
+        }
         for (lane, memory) in memories.iter_mut().enumerate().take_while(|_| is_recurrent) {
             memory.state.copy_from_slice(registers[self.network.next_state_register()].row(lane));
         }
 
-        let last = &mut registers[self.network.output_register()];
-        let overwrites = self.head.overwrites_outputs();
-        let actions = actions.chunks_exact_mut(self.action_size());
-        for (lane, (memory, action)) in memories.iter_mut().zip(actions).enumerate() {
-            let mut outputs = last.row_mut(lane);
-            if overwrites {
-                // Coverage reads the last layer afterwards.
-                outputs.clone_into(scratch);
-                outputs = scratch;
+        let mut outputs = &registers[self.network.output_register()];
+        if self.head.adjusts_outputs() {
+            // Coverage reads the last layer afterwards, so that is left as it is.
+            adjusted.reshape(outputs.rows(), outputs.columns());
+            adjusted.padded_mut().copy_from_slice(outputs.padded());
+            for (lane, memory) in memories.iter_mut().enumerate() {
+                self.head.adjust(adjusted.row_mut(lane), memory.rng.as_deref_mut());
             }
-            self.head.decide(outputs, memory.rng.as_deref_mut(), action);
-            if let Some(past) = &mut memory.past {
-                self.wrapping.pass_on(action, past);
+            outputs = adjusted;
+        }
+        self.head.decide(outputs, actions);
+        if !self.wrapping.is_empty() {
+            let actions = actions.chunks_exact_mut(self.action_size());
+            for (memory, action) in memories.iter_mut().zip(actions) {
+                if let Some(past) = &mut memory.past {
+                    self.wrapping.pass_on(action, past);
+                }
             }
         }
     }
 
+    /// Codes each observation of `size` numbers into a row of `stride` inputs.
+    fn encode(&self, observations: &[f64], size: usize, rows: &mut [f32], stride: usize) {
+        let mut filled = 0;
+        for input in self.inputs.iter().filter(|_| !observations.is_empty()) {
+            input.encode(observations, size, &mut rows[filled..], stride);
+            filled += input.width();
+        }
+    }
+
     /// Fills in the network's input, whose last frame is this observation.
-    #[inline]
-    fn encode(&self, observation: &[f64], memory: &mut Memory, row: &mut [f32]) {
+    fn encode_with_past(&self, observation: &[f64], memory: &mut Memory, row: &mut [f32]) {
         let wrapped = memory.past.as_mut().map(|past| self.wrapping.observe(observation, past));
         let observation = wrapped.as_deref().unwrap_or(observation);
         let older_frames = if self.frames > 1 { row.len() - row.len() / self.frames } else { 0 };
-        let mut filled = older_frames;
-        for input in &self.inputs {
-            input.encode(observation, &mut row[filled..][..input.width()]);
-            filled += input.width();
-        }
+        let stride = row.len();
+        self.encode(observation, observation.len(), &mut row[older_frames..], stride);
         if self.frames > 1 {
             let oldest = row.len() - older_frames;
             row[..older_frames].copy_from_slice(&memory.frames[oldest..]);

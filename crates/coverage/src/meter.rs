@@ -2,9 +2,9 @@
 
 use crate::Criterion::{Deficit, Dsa, Lsa};
 use crate::tracker::{Scratch, surprises};
-use crate::{Plan, Tracker, bits, usage};
+use crate::{Plan, Tracker, bits, pack, usage};
 use falter_core::ActionSpace;
-use falter_nn::{Matrix, vectorised};
+use falter_nn::{Firing, Matrix, vectorised};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -52,9 +52,19 @@ pub struct Meter {
     /// Usage that no reading has carried off yet. One sum for all lanes stays in the cache.
     usage: usage::Pool,
     scratch: Scratch,
+    /// For each layer, its active neurons at the latest step.
+    firings: Vec<Firing>,
 }
 
 impl Trail {
+    #[inline(always)]
+    fn score_any_mark(&mut self, plan: &Plan, width: usize) {
+        if MARKS.get(self.marks_reached) == Some(&self.reading.tracker.steps) {
+            self.marks_reached += 1;
+            self.score(plan, self.marks_reached, width);
+        }
+    }
+
     /// Scores the steps so far: as the whole episode for window 0, and else as a mark.
     #[inline(always)]
     fn score(&mut self, plan: &Plan, window: usize, width: usize) {
@@ -84,7 +94,8 @@ impl Trail {
 impl Meter {
     pub fn new(plan: Arc<Plan>) -> Self {
         let (width, usage) = (plan.episode_names().len(), usage::Pool::default());
-        Self { plan, width, usage, scratch: Scratch::default() }
+        let firings = vec![Firing::default(); plan.layers.len()];
+        Self { plan, width, usage, scratch: Scratch::default(), firings }
     }
 
     pub fn begin(&self) -> Trail {
@@ -109,6 +120,9 @@ impl Meter {
         trails: &mut [Trail],
         class: impl Fn(usize) -> u32,
     ) {
+        if self.plan.is_basic() && self.observe_by_layer(layers, trails) {
+            return;
+        }
         let plan = &*self.plan;
         let classes: Vec<u32> = match plan.wants(&[Lsa, Dsa]) {
             true => (0..trails.len()).map(class).collect(),
@@ -139,21 +153,71 @@ impl Meter {
                         );
                         bits::members(active).for_each(|neuron| counts[neuron] += 1);
                     }
-                    if MARKS.get(trail.marks_reached) == Some(&tracker.steps) {
-                        trail.marks_reached += 1;
-                        trail.score(plan, trail.marks_reached, self.width);
-                    }
+                    trail.score_any_mark(plan, self.width);
                 }
             },
         );
     }
 
+    /// The same for a basic plan, a layer at a time. It declines a step with a non-finite output.
+    fn observe_by_layer(&mut self, layers: &[&Matrix], trails: &mut [Trail]) -> bool {
+        let (plan, threshold) = (&*self.plan, self.plan.thresholds.threshold);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (layer, firing) in layers.iter().zip(&mut self.firings) {
+                    firing.find(layer, |output| output > threshold);
+                }
+                let firings = &self.firings;
+                if !firings.iter().all(|firing| firing.bound.is_finite()) {
+                    return false;
+                }
+                for (place, (layer, firing)) in plan.layers.iter().zip(firings).enumerate() {
+                    let rows = firing.words.chunks_exact(layer.words.len());
+                    for (trail, active) in trails.iter_mut().zip(rows) {
+                        trail.reading.tracker.add_activity(place, layer.words.start, active);
+                    }
+                }
+                if plan.pools_usage() {
+                    let largest = firings.iter().fold(0.0, |most, one| one.bound.max(most));
+                    self.usage.add_all(plan, layers, largest);
+                }
+                for trail in trails {
+                    trail.reading.tracker.steps += 1;
+                    trail.score_any_mark(plan, self.width);
+                }
+                true
+            },
+        )
+    }
+
     /// The last trail that a meter has in progress must say so, since it carries the pooled usage.
     pub fn finish(&mut self, mut trail: Trail, is_last: bool) -> Reading {
-        trail.score(&self.plan, 0, self.width);
+        self.complete(&mut trail, is_last);
+        trail.reading
+    }
+
+    /// The same, packed. The trail is then ready for another episode.
+    pub fn finish_packed(&mut self, trail: &mut Trail, is_last: bool) -> Vec<u8> {
+        self.complete(trail, is_last);
+        let packed = pack(&trail.reading);
+        if self.plan.is_basic() {
+            trail.reading.tracker.clear_basics();
+            trail.reading.values.clear();
+            trail.marks_reached = 0;
+        } else {
+            *trail = self.begin();
+        }
+        packed
+    }
+
+    fn complete(&mut self, trail: &mut Trail, is_last: bool) {
+        vectorised(
+            #[inline(always)]
+            || trail.score(&self.plan, 0, self.width),
+        );
         if is_last && self.plan.pools_usage() {
             trail.reading.tracker.usage = self.usage.take();
         }
-        trail.reading
     }
 }

@@ -209,6 +209,11 @@ impl Plan {
         self.criteria == [Dormant]
     }
 
+    /// Whether an episode needs only its counts of active neurons, and the set of them.
+    pub(crate) fn is_basic(&self) -> bool {
+        (self.criteria.is_empty() || self.pools_usage()) && !self.per_step && !self.bands
+    }
+
     /// The names of an episode's values.
     pub fn episode_names(&self) -> Vec<String> {
         self.names(|_| !self.pools_usage())

@@ -138,6 +138,31 @@ impl Tracker {
         }
     }
 
+    /// Counts one step's active neurons of a layer, whose words begin at `first`.
+    #[inline(always)]
+    pub(crate) fn add_activity(&mut self, layer: usize, first: usize, active: &[u64]) {
+        let mut count = 0;
+        // A layer has too few words for a vectorised loop to pay.
+        let mut add = |seen: &mut [u64], active: &[u64]| {
+            bits::unite(seen, active);
+            count += bits::count(active);
+        };
+        match *active {
+            [only] => add(&mut self.seen[first..][..1], &[only]),
+            [a, b, c, d] => add(&mut self.seen[first..][..4], &[a, b, c, d]),
+            _ => add(&mut self.seen[first..], active),
+        }
+        self.activity[layer] += u64::from(count);
+    }
+
+    /// Forgets every step, where the plan is basic.
+    pub(crate) fn clear_basics(&mut self) {
+        (self.steps, self.invalid) = (0, 0);
+        self.activity.fill(0);
+        self.seen.fill(0);
+        self.usage.clear();
+    }
+
     /// Takes in many steps, on the current rayon pool. Each layer holds its rows one after another.
     pub fn observe_all(&mut self, plan: &Plan, layers: &[&[f32]], classes: &[u32]) -> Steps {
         let widths = plan.widths();

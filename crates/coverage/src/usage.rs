@@ -1,6 +1,7 @@
 //! How much each neuron is used: its mean |output|, as in Sokar et al. (2023).
 
 use crate::Plan;
+use falter_nn::Matrix;
 
 /// Adding and subtracting this rounds to a multiple of 2⁻¹⁴. Sums of those are exact up to 2³⁹, so
 /// their order is of no matter.
@@ -29,9 +30,7 @@ impl Pool {
     /// `largest` is the greatest |output| in the row.
     #[inline(always)]
     pub fn add(&mut self, plan: &Plan, row: &[&[f32]], largest: f32) {
-        if self.sums.is_empty() {
-            (self.sums, self.pending) = (vec![0.0; plan.neurons()], vec![0; plan.neurons()]);
-        }
+        self.make_room(plan, 1);
         for (layer, outputs) in plan.layers.iter().zip(row) {
             if largest >= SMALL {
                 add(&mut self.sums[layer.neurons.clone()], outputs);
@@ -41,10 +40,37 @@ impl Pool {
                 *sum += (output.abs() + SMALL).to_bits() - SMALL.to_bits();
             }
         }
-        self.steps += 1;
-        if self.steps == MAX_PENDING {
+    }
+
+    /// The same for every row of each layer.
+    #[inline(always)]
+    pub fn add_all(&mut self, plan: &Plan, layers: &[&Matrix], largest: f32) {
+        let rows = layers[0].rows();
+        if largest >= SMALL || rows > MAX_PENDING as usize {
+            for row in 0..rows {
+                let row: Vec<_> = layers.iter().map(|layer| layer.row(row)).collect();
+                self.add(plan, &row, largest);
+            }
+            return;
+        }
+        self.make_room(plan, rows as u32);
+        for (layer, outputs) in plan.layers.iter().zip(layers) {
+            let pending = &mut self.pending[layer.neurons.clone()];
+            let done = add_columns::<64>(pending, outputs, 0);
+            add_columns::<16>(pending, outputs, done);
+        }
+    }
+
+    /// Counts steps that are about to be added.
+    #[inline(always)]
+    fn make_room(&mut self, plan: &Plan, steps: u32) {
+        if self.sums.is_empty() {
+            (self.sums, self.pending) = (vec![0.0; plan.neurons()], vec![0; plan.neurons()]);
+        }
+        if self.steps + steps > MAX_PENDING {
             self.settle();
         }
+        self.steps += steps;
     }
 
     fn settle(&mut self) {
@@ -58,6 +84,26 @@ impl Pool {
         self.settle();
         std::mem::take(&mut self.sums)
     }
+}
+
+/// Adds up columns from `first` on, `N` at a time in registers, and returns where it stopped.
+#[inline(always)]
+fn add_columns<const N: usize>(pending: &mut [u32], outputs: &Matrix, mut first: usize) -> usize {
+    let offset = SMALL.to_bits().wrapping_mul(outputs.rows() as u32);
+    while first + N <= outputs.stride() {
+        let mut sums = [0u32; N];
+        for row in outputs.padded().chunks_exact(outputs.stride()) {
+            let row = &row[first..first + N];
+            for i in 0..N {
+                sums[i] = sums[i].wrapping_add((row[i].abs() + SMALL).to_bits());
+            }
+        }
+        for (pending, sum) in pending[first..].iter_mut().zip(sums) {
+            *pending += sum.wrapping_sub(offset);
+        }
+        first += N;
+    }
+    first
 }
 
 /// Each neuron's usage over its layer's mean.

@@ -8,6 +8,7 @@ mod activation;
 mod adam;
 mod bits;
 mod dense;
+mod firing;
 mod matrix;
 mod mlp;
 mod product;
@@ -16,6 +17,7 @@ pub use activation::{Activation, exp, sigmoid};
 pub use adam::Adam;
 pub use bits::{mask, ones};
 pub use dense::Dense;
+pub use firing::Firing;
 pub use matrix::Matrix;
 pub use mlp::{Mlp, Tape};
 

@@ -25,16 +25,53 @@ impl<'a> Left<'a> {
     }
 }
 
+/// What each sum starts from.
+#[derive(Clone, Copy)]
+pub(crate) enum Bias<'a> {
+    None,
+    /// One row, with a number for each column of the result.
+    OfColumns(&'a Matrix),
+    OfRows(&'a [f32]),
+}
+
+impl Bias<'_> {
+    /// `R` rows from `row` on, by `C` vectors from `first` on.
+    #[inline(always)]
+    fn tile<S: Simd, const R: usize, const C: usize>(
+        self,
+        simd: S,
+        row: usize,
+        first: usize,
+    ) -> [[S::f32s; C]; R] {
+        let mut tile = [[simd.splat_f32s(0.0); C]; R];
+        for (r, start) in tile.iter_mut().enumerate() {
+            match self {
+                Self::None => {}
+                Self::OfColumns(bias) => {
+                    start.copy_from_slice(&S::as_simd_f32s(bias.padded()).0[first..][..C]);
+                }
+                Self::OfRows(bias) => *start = [simd.splat_f32s(bias[row + r]); C],
+            }
+        }
+        tile
+    }
+}
+
 /// `out = bias + left · right`.
 pub(crate) struct Product<'a> {
     pub left: Left<'a>,
     pub right: &'a Matrix,
-    pub bias: Option<&'a Matrix>,
+    pub bias: Bias<'a>,
+    /// Whether the result passes through a ReLU while it is still in registers.
+    pub rectifies: bool,
     pub out: &'a mut Matrix,
 }
 
-/// Below this width, finding a row's non-zeros costs more than skipping the zeros saves.
-const SPARSE_MIN_WIDTH: usize = 128;
+/// In a smaller product, finding a row's non-zeros costs more than skipping the zeros saves.
+pub(crate) fn gains_from_zeros(depth: usize, width: usize) -> bool {
+    width >= 128 && depth >= 32
+}
+
 /// The sparse kernel loads a weight for each multiply-add, which halves its rate.
 const SPARSE_MAX_DENSITY: f32 = 0.42;
 /// The sparse kernel takes this many inputs at a time, one for each bit of a mask.
@@ -44,7 +81,21 @@ const BLOCK: usize = 64;
 #[repr(align(64))]
 struct Aligned<T>(T);
 
-impl Product<'_> {
+/// As [`crate::Activation::Relu`]: a NaN passes through, and −0 becomes 0.
+#[inline(always)]
+fn rectify<S: Simd, const C: usize>(simd: S, sums: &mut [S::f32s; C]) {
+    let zero = simd.splat_f32s(0.0);
+    for sum in sums {
+        let kept = simd.select_f32s(simd.less_than_f32s(*sum, zero), zero, *sum);
+        *sum = simd.add_f32s(kept, zero);
+    }
+}
+
+impl<'a> Product<'a> {
+    pub fn of(left: Left<'a>, right: &'a Matrix, out: &'a mut Matrix) -> Self {
+        Self { left, right, bias: Bias::None, rectifies: false, out }
+    }
+
     pub fn compute(self) {
         Arch::new().dispatch(self);
     }
@@ -52,7 +103,7 @@ impl Product<'_> {
     #[inline(always)]
     fn is_sparse(&self) -> bool {
         let Left { cells, rows, depth, row_step, depth_step } = self.left;
-        if depth_step != 1 || self.right.columns() < SPARSE_MIN_WIDTH || depth < 32 {
+        if depth_step != 1 || !gains_from_zeros(depth, self.right.columns()) {
             return false;
         }
         let sampled = rows.min(4);
@@ -63,23 +114,13 @@ impl Product<'_> {
         (non_zeros as f32) < SPARSE_MAX_DENSITY * (sampled * depth) as f32
     }
 
-    /// Vectors `first..first + C` of the bias.
-    #[inline(always)]
-    fn start<S: Simd, const C: usize>(&self, simd: S, first: usize) -> [S::f32s; C] {
-        let mut start = [simd.splat_f32s(0.0); C];
-        if let Some(bias) = self.bias {
-            start.copy_from_slice(&S::as_simd_f32s(bias.padded()).0[first..][..C]);
-        }
-        start
-    }
-
     /// `R` rows by `C` vectors of the result, summed in registers.
     #[inline(always)]
     fn tile<S: Simd, const R: usize, const C: usize>(&mut self, simd: S, row: usize, first: usize) {
         let Left { cells, depth, row_step, depth_step, .. } = self.left;
         let stride = self.right.stride() / S::F32_LANES;
         let right = S::as_simd_f32s(self.right.padded()).0;
-        let mut sums = [self.start::<S, C>(simd, first); R];
+        let mut sums = self.bias.tile::<S, R, C>(simd, row, first);
         // Slices of known length leave no bounds checks in the loop.
         macro_rules! accumulate {
             (|$r:ident, $k:ident| $factor:expr) => {
@@ -104,7 +145,10 @@ impl Product<'_> {
             accumulate!(|r, k| cells[k * depth_step + row..][..R][r]);
         }
         let out = S::as_mut_simd_f32s(self.out.padded_mut()).0;
-        for (r, sums) in sums.iter().enumerate() {
+        for (r, sums) in sums.iter_mut().enumerate() {
+            if self.rectifies {
+                rectify(simd, sums);
+            }
             out[(row + r) * stride + first..][..C].copy_from_slice(sums);
         }
     }
@@ -165,7 +209,6 @@ impl Product<'_> {
         }
         let Aligned(packed) = &mut Aligned([[simd.splat_f32s(0.0); C]; BLOCK]);
         for first in (0..vectors / C).map(|panel| panel * C) {
-            let start = self.start::<S, C>(simd, first);
             let out = S::as_mut_simd_f32s(self.out.padded_mut()).0;
             for (block, k) in (0..depth).step_by(BLOCK).enumerate() {
                 // Side by side, a block's weights stay in the first-level cache for every row.
@@ -177,7 +220,7 @@ impl Product<'_> {
                 for row in 0..rows {
                     let (factors, out) =
                         (&cells[row * row_step + k..], &mut out[row * stride + first..][..C]);
-                    let mut sums = start;
+                    let [mut sums] = self.bias.tile::<S, 1, C>(simd, row, first);
                     if block > 0 {
                         sums.copy_from_slice(out);
                     }
@@ -186,6 +229,9 @@ impl Product<'_> {
                         for c in 0..C {
                             sums[c] = simd.mul_add_f32s(factor, packed[i][c], sums[c]);
                         }
+                    }
+                    if self.rectifies && block + 1 == blocks {
+                        rectify(simd, &mut sums);
                     }
                     out.copy_from_slice(&sums);
                 }
@@ -202,11 +248,8 @@ impl WithSimd for Product<'_> {
     fn with_simd<S: Simd>(mut self, simd: S) {
         assert_eq!(self.left.depth, self.right.rows(), "the factors' shapes differ");
         self.out.reshape(self.left.rows, self.right.columns());
-        match (self.is_sparse(), S::F32_LANES) {
-            (false, _) => self.dense(simd, 0),
-            (true, 16) => self.sparse::<S, 4>(simd),
-            (true, _) => self.sparse::<S, 8>(simd),
-        }
+        // Eight sums in flight keep two multiply-add units busy through a latency of four cycles.
+        if self.is_sparse() { self.sparse::<S, 8>(simd) } else { self.dense(simd, 0) }
     }
 }
 
@@ -222,7 +265,8 @@ mod tests {
         sets.extend(pulp::x86::V3::try_new().map(Arch::V3));
         let multiply = |set: &Arch| {
             let mut out = Matrix::default();
-            set.dispatch(Product { left, right, bias: Some(bias), out: &mut out });
+            let product = Product::of(left, right, &mut out);
+            set.dispatch(Product { bias: Bias::OfColumns(bias), ..product });
             out
         };
         sets.iter().map(multiply).collect()

@@ -10,6 +10,13 @@ pub trait Simulation: Send + Sync {
 
     fn step(&mut self, action: &[f32]) -> Step;
 
+    /// Both of those, in one dynamic call.
+    fn step_and_observe(&mut self, action: &[f32], out: &mut [f64]) -> Step {
+        let step = self.step(action);
+        self.observe(out);
+        step
+    }
+
     /// One number for each of the environment's `state_names`.
     fn state(&self) -> &[f64];
 

@@ -1,6 +1,6 @@
 //! One native episode in progress.
 
-use crate::{Environment, Simulation};
+use crate::{Environment, Simulation, Step};
 use falter_core::{Recorder, Rollout, Scenario, Trajectory, Verdict};
 
 pub struct Lane {
@@ -14,9 +14,22 @@ pub struct Lane {
 
 impl Lane {
     pub fn new(environment: &Environment, scenario: &Scenario) -> Self {
-        let (simulation, mut recorder) = ((environment.start)(scenario), Recorder::default());
+        Self::with_recorder(environment, scenario, Recorder::default())
+    }
+
+    /// Begins another episode, in the memory that this one has grown.
+    pub fn restart(&mut self, environment: &Environment, scenario: &Scenario) {
+        *self = Self::with_recorder(environment, scenario, std::mem::take(&mut self.recorder));
+    }
+
+    fn with_recorder(
+        environment: &Environment,
+        scenario: &Scenario,
+        mut recorder: Recorder,
+    ) -> Self {
+        let (simulation, max_steps) = ((environment.start)(scenario), environment.max_steps);
+        recorder.clear();
         recorder.record(0, simulation.state());
-        let max_steps = environment.max_steps;
         Self { simulation, max_steps, steps: 0, total_reward: 0.0, terminated: false, recorder }
     }
 
@@ -24,6 +37,18 @@ impl Lane {
     #[inline]
     pub fn step(&mut self, action: &[f32]) -> f64 {
         let step = self.simulation.step(action);
+        self.count(step)
+    }
+
+    /// The same, and it writes the next observation.
+    #[inline]
+    pub fn step_and_observe(&mut self, action: &[f32], observation: &mut [f64]) -> f64 {
+        let step = self.simulation.step_and_observe(action, observation);
+        self.count(step)
+    }
+
+    #[inline]
+    fn count(&mut self, step: Step) -> f64 {
         self.steps += 1;
         self.total_reward += step.reward;
         self.terminated = step.terminated;

@@ -5,13 +5,13 @@ use falter_agent::{Memory, Policy, Workspace};
 use falter_core::{
     FailureRule, Hooks, Judge, Result, Rollout, Runner, Space, StepHook, Transition, Trial,
 };
-use falter_coverage::{Meter, Plan, action_class, pack, unpack};
+use falter_coverage::{Meter, Plan, action_class, unpack};
 use rayon::prelude::*;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 /// Episodes in flight on one thread. More would push a layer's activations out of the cache.
-const LANES: usize = 96;
+const LANES: usize = 128;
 
 pub struct NativeRunner {
     pub environment: &'static Environment,
@@ -32,36 +32,32 @@ struct Playing<'a> {
     index: usize,
     lane: Lane,
     hook: Option<Box<dyn StepHook + 'a>>,
-    /// Whether its row of the batch already has the observation, from when the hook watched it.
-    has_observed: bool,
 }
 
 impl Playing<'_> {
-    /// Writes what the agent sees.
+    /// Writes what the agent sees first.
     fn observe(&mut self, observation: &mut [f64]) {
-        if !self.has_observed {
-            self.lane.simulation.observe(observation);
-        }
+        self.lane.simulation.observe(observation);
         if let Some(hook) = &mut self.hook {
             hook.change_observation(observation);
         }
     }
 
-    /// Takes one step. The agent has acted on `observation`, so that may be overwritten.
+    /// Takes one step, and writes what the agent sees next. It says whether the episode is over.
     #[inline]
-    fn step(&mut self, action: &mut [f32], observation: &mut [f64]) {
+    fn step(&mut self, action: &mut [f32], observation: &mut [f64]) -> bool {
         let Some(hook) = &mut self.hook else {
-            self.lane.step(action);
-            return;
+            self.lane.step_and_observe(action, observation);
+            return self.lane.is_over();
         };
         hook.change_action(action);
-        let reward = self.lane.step(action);
-        let simulation = &self.lane.simulation;
-        self.has_observed = hook.reads_observations();
-        if self.has_observed {
-            simulation.observe(observation);
+        let reward = self.lane.step_and_observe(action, observation);
+        let supplied = self.lane.simulation.state();
+        hook.watch(&Transition { observation, reward, supplied, info: &[] });
+        if !self.lane.is_over() {
+            hook.change_observation(observation);
         }
-        hook.watch(&Transition { observation, reward, supplied: simulation.state(), info: &[] });
+        self.lane.is_over()
     }
 }
 
@@ -69,13 +65,10 @@ impl Runner for NativeRunner {
     fn run(&mut self, trials: &[Trial]) -> Result<Vec<Rollout>> {
         let (threads, next) = (self.pool.current_num_threads(), AtomicUsize::new(0));
         let lanes = trials.len().div_ceil(threads).min(LANES);
-        let shares = (0..threads).into_par_iter().map(|_| self.drive(trials, &next, lanes));
-        let shares: Vec<_> = self.pool.install(|| shares.collect());
-        let mut rollouts = vec![Rollout::default(); trials.len()];
-        for (index, rollout) in shares.into_iter().flatten() {
-            rollouts[index] = rollout;
-        }
-        Ok(rollouts)
+        let rollouts: Vec<_> = trials.iter().map(|_| OnceLock::new()).collect();
+        let drive = |_| self.drive(trials, &next, lanes, &rollouts);
+        self.pool.install(|| (0..threads).into_par_iter().for_each(drive));
+        Ok(rollouts.into_iter().map(|slot| slot.into_inner().unwrap_or_default()).collect())
     }
 
     fn width(&self) -> usize {
@@ -109,34 +102,32 @@ impl NativeRunner {
         trials: &[Trial],
         next: &AtomicUsize,
         capacity: usize,
-    ) -> Vec<(usize, Rollout)> {
+        rollouts: &[OnceLock<Rollout>],
+    ) {
         let (observation_size, action_size) =
             (self.policy.observation_size(), self.policy.action_size());
         let mut observations = vec![0.0; capacity * observation_size];
         let mut actions = vec![0.0; capacity * action_size];
-        let mut lanes: Vec<Playing> = Vec::new();
-        let mut memories: Vec<Memory> = Vec::new();
-        let (mut workspace, mut finished) = (Workspace::default(), Vec::new());
+        let mut queue = std::iter::from_fn(|| {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            Some((index, trials.get(index)?))
+        });
+        let hook_for = |trial| self.hooks.as_ref().map(|hooks| hooks.begin(trial));
+        let (mut lanes, mut memories): (Vec<Playing>, Vec<Memory>) = (Vec::new(), Vec::new());
         let (mut meter, mut trails) = (self.coverage.clone().map(Meter::new), Vec::new());
-        loop {
-            while lanes.len() < capacity && next.load(Ordering::Relaxed) < trials.len() {
-                let index = next.fetch_add(1, Ordering::Relaxed);
-                if let Some(trial) = trials.get(index) {
-                    let lane = Lane::new(self.environment, &trial.scenario);
-                    let hook = self.hooks.as_ref().map(|hooks| hooks.begin(trial));
-                    lanes.push(Playing { index, lane, hook, has_observed: false });
-                    memories.push(self.policy.begin(trial.seed));
-                    trails.extend(meter.as_ref().map(Meter::begin));
-                }
-            }
-            if lanes.is_empty() {
-                return finished;
-            }
-            for (playing, out) in
-                lanes.iter_mut().zip(observations.chunks_exact_mut(observation_size))
-            {
-                playing.observe(out);
-            }
+        let mut workspace =
+            if meter.is_some() { Workspace::default() } else { Workspace::without_activations() };
+        let rows = observations.chunks_exact_mut(observation_size);
+        for (observation, (index, trial)) in rows.zip(&mut queue) {
+            let lane = Lane::new(self.environment, &trial.scenario);
+            let mut playing = Playing { index, lane, hook: hook_for(trial) };
+            playing.observe(observation);
+            lanes.push(playing);
+            memories.push(self.policy.begin(trial.seed));
+            trails.extend(meter.as_ref().map(Meter::begin));
+        }
+        let mut ended = Vec::new();
+        while !lanes.is_empty() {
             self.policy.act(&observations, &mut memories, &mut actions, &mut workspace);
             if let Some(meter) = &mut meter {
                 meter.observe(&workspace.activations(), &mut trails, |lane| {
@@ -146,35 +137,50 @@ impl NativeRunner {
                     )
                 });
             }
-            // Backwards, so that a lane moved into a gap has already stepped.
-            for position in (0..lanes.len()).rev() {
-                let playing = &mut lanes[position];
-                let observation =
-                    &mut observations[position * observation_size..][..observation_size];
-                let action = &mut actions[position * action_size..][..action_size];
-                let mut rollout = if action.iter().any(|value| value.is_nan()) {
-                    let mut broken = Rollout::broken("the agent's action is not a number");
-                    self.judge.judge(&self.space, &trials[playing.index], &mut broken);
-                    broken
-                } else {
-                    playing.step(action, observation);
-                    if !playing.lane.is_over() {
-                        continue;
-                    }
-                    self.conclude(&trials[playing.index], playing)
-                };
+            let has_nan = actions.iter().fold(false, |found, value| found | value.is_nan());
+            let rows = observations.chunks_exact_mut(observation_size);
+            let rows = rows.zip(actions.chunks_exact_mut(action_size));
+            for (position, (playing, (observation, action))) in
+                lanes.iter_mut().zip(rows).enumerate()
+            {
+                let is_broken = has_nan && action.iter().any(|value| value.is_nan());
+                if is_broken || playing.step(action, observation) {
+                    ended.push((position, is_broken));
+                }
+            }
+            // Backwards, so that a lane that is moved into a gap is one that goes on.
+            for (position, is_broken) in ended.drain(..).rev() {
+                let (is_last, playing) = (lanes.len() == 1, &mut lanes[position]);
+                let trial = &trials[playing.index];
+                let mut rollout =
+                    if is_broken { self.broken(trial) } else { self.conclude(trial, playing) };
                 if let Some(meter) = &mut meter {
-                    let trail = trails.swap_remove(position);
-                    rollout.coverage = pack(&meter.finish(trail, trails.is_empty()));
+                    rollout.coverage = meter.finish_packed(&mut trails[position], is_last);
                 }
-                finished.push((playing.index, rollout));
-                lanes.swap_remove(position);
-                if let Some(moved) = lanes.get_mut(position) {
-                    moved.has_observed = false;
+                rollouts[playing.index].get_or_init(|| rollout);
+                let row = position * observation_size;
+                if let Some((index, trial)) = queue.next() {
+                    playing.lane.restart(self.environment, &trial.scenario);
+                    (playing.index, playing.hook) = (index, hook_for(trial));
+                    playing.observe(&mut observations[row..][..observation_size]);
+                    memories[position] = self.policy.begin(trial.seed);
+                } else {
+                    lanes.swap_remove(position);
+                    memories.swap_remove(position);
+                    if meter.is_some() {
+                        trails.swap_remove(position);
+                    }
+                    let last = lanes.len() * observation_size;
+                    observations.copy_within(last..last + observation_size, row);
                 }
-                memories.swap_remove(position);
             }
         }
+    }
+
+    fn broken(&self, trial: &Trial) -> Rollout {
+        let mut rollout = Rollout::broken("the agent's action is not a number");
+        self.judge.judge(&self.space, trial, &mut rollout);
+        rollout
     }
 
     fn conclude(&self, trial: &Trial, playing: &mut Playing) -> Rollout {

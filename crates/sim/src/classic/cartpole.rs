@@ -53,17 +53,20 @@ struct CartPole {
 }
 
 impl Simulation for CartPole {
+    #[inline(always)]
     fn observe(&self, out: &mut [f64]) {
         write_observation(&self.state, out);
     }
 
+    #[inline(always)]
     fn step(&mut self, action: &[f32]) -> Step {
         let [position, velocity, angle, spin] = self.state;
         let [cart_mass, pole_mass, half_length, force] = self.build;
         let (per_mass, moment) = ((cart_mass + pole_mass).recip(), pole_mass * half_length);
         let (sin, cos) = libm::sincos(angle);
-        let push = (if action[0] == 1.0 { force } else { -force } + moment * (spin * spin) * sin)
-            * per_mass;
+        // No CPU could predict a branch on the action.
+        let force = [-force, force][usize::from(action[0] == 1.0)];
+        let push = (force + moment * (spin * spin) * sin) * per_mass;
         let spin_rate = (GRAVITY * sin - cos * push)
             / (half_length * (4.0 / 3.0 - pole_mass * (cos * cos) * per_mass));
         let acceleration = push - moment * spin_rate * cos * per_mass;

@@ -33,8 +33,9 @@ fn slots<const N: usize>(scenario: &Scenario, first: usize) -> [f64; N] {
 }
 
 /// Gymnasium hands out observations in single precision.
-fn write_observation(values: &[f64], out: &mut [f64]) {
-    out.iter_mut().zip(values).for_each(|(out, &value)| *out = f64::from(value as f32));
+#[inline(always)]
+fn write_observation<const N: usize>(values: &[f64; N], out: &mut [f64]) {
+    out[..N].copy_from_slice(&values.map(|value| f64::from(value as f32)));
 }
 
 /// The same angle within ±π.

@@ -8,6 +8,7 @@ pub const ROW: usize = 10;
 pub const SPOTS: usize = 2 * ROW;
 /// The distance of each row from the x axis.
 pub const ROW_Y: f64 = 14.0;
+const BAY_WIDTH: f64 = 4.0;
 /// The size of every car.
 pub const LENGTH: f64 = 5.0;
 pub const WIDTH: f64 = 2.0;
@@ -22,7 +23,7 @@ impl Spot {
     }
 
     pub fn centre(self) -> Point {
-        [4.0 * (self.0 % ROW) as f64 - 22.0, ROW_Y * self.side()]
+        [BAY_WIDTH * (self.0 % ROW) as f64 - 22.0, ROW_Y * self.side()]
     }
 
     pub fn heading(self) -> f64 {
@@ -58,6 +59,14 @@ impl Lot {
             position: [slots[2], slots[3]],
             taken,
         }
+    }
+
+    /// The taken spots of the row that begins at `row`. Some that are further than `reach` along
+    /// the row from `x` are left out.
+    pub fn taken_near(&self, row: usize, x: f64, reach: f64) -> impl Iterator<Item = Spot> {
+        let column = |x: f64| (((x - Spot(0).centre()[0]) / BAY_WIDTH) as usize).min(ROW - 1);
+        let places = row + column(x - reach)..row + column(x + reach + 0.5 * BAY_WIDTH) + 1;
+        places.map(Spot).filter(|&spot| self.is_taken(spot))
     }
 
     pub fn is_taken(&self, spot: Spot) -> bool {

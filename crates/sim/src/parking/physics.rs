@@ -53,7 +53,7 @@ impl Car {
         for row in
             [0, ROW].into_iter().filter(|&row| (y - ROW_Y * Spot(row).side()).abs() <= watched)
         {
-            for spot in (row..row + ROW).map(Spot).filter(|&spot| self.lot.is_taken(spot)) {
+            for spot in self.lot.taken_near(row, x, watched) {
                 let apart = [spot.centre()[0] - x, spot.centre()[1] - y];
                 let distance = dot(apart, apart).sqrt();
                 if distance > watched {
