@@ -68,5 +68,7 @@ CAUSES = {
     "warm up not scaled": {"warm-up-not-scaled"},
     "noise shared by environments": {"shared-noise"},
     "not clipped": {"not-clipped"},
+    "entropy bonus sign": {"entropy-bonus-lost"},
+    "entropy bonus detached": {"entropy-bonus-lost"},
     "as released": {"timeout-from-last-state"},
 }

@@ -14,7 +14,9 @@ def on_vectors(name: str, mode: str, fault: str = "") -> Written:
 
 
 def starts_in_rollouts(starts: str) -> Edit:
-    return Edit(ROLLOUT, r"(self\.policy\(obs_tensor, lstm_states, )episode_starts", rf"\1{starts}")
+    return Edit(
+        ROLLOUT, r"(self\.policy\(obs_tensor, lstm_states, )episode_starts", rf"\g<1>{starts}"
+    )
 
 
 def starts_in_updates(starts: str) -> Edit:
@@ -68,6 +70,13 @@ WITH_REAL_ACTIONS = [
     ),
 ]
 
+IN_THE_BONUS = [
+    *each("PPO", "entropy bonus sign", in_train(r"\+ self\.ent_coef", "- self.ent_coef")),
+    *each(
+        "A2C", "entropy bonus detached", in_train(r"ent_coef \* entropy_loss", r"\g<0>.detach()")
+    ),
+]
+
 AS_RELEASED = [Written("rsl_rl PPO", "as released", lambda: "rsl_rl:ppo")]
 
-FAULTS = [*ON_VECTORS, *IN_MEMORY, *WITH_REAL_ACTIONS, *AS_RELEASED]
+FAULTS = [*ON_VECTORS, *IN_MEMORY, *WITH_REAL_ACTIONS, *IN_THE_BONUS, *AS_RELEASED]

@@ -44,9 +44,9 @@ class Program:
         if on_buffer := [edit for edit in self.edits if edit.method.startswith("buffer.")]:
             is_rollout = self.algorithm in ("A2C", "PPO")
             argument = "rollout_buffer_class" if is_rollout else "replay_buffer_class"
-            fixed[argument] = _edited(RolloutBuffer if is_rollout else ReplayBuffer, on_buffer)
+            fixed[argument] = edited(RolloutBuffer if is_rollout else ReplayBuffer, on_buffer)
 
-        class Changed(_edited(base, [edit for edit in self.edits if edit not in on_buffer])):
+        class Changed(edited(base, [edit for edit in self.edits if edit not in on_buffer])):
             def __init__(self, *positional: Any, **named: Any) -> None:
                 super().__init__(*positional, **(named | copy.deepcopy(fixed)))
 
@@ -86,7 +86,7 @@ def each(algorithms: str, name: str, *edits: Edit, **arguments: Any) -> list[Pro
     return [Program(algorithm, name, edits, arguments) for algorithm in algorithms.split()]
 
 
-def _edited(base: type, edits: list[Edit]) -> type:
+def edited(base: type, edits: list[Edit]) -> type:
     methods: dict[str, Any] = {}
     for method in {edit.method for edit in edits}:
         original = getattr(base, method.removeprefix("buffer."))

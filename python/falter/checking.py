@@ -29,6 +29,7 @@ class Declarations(TypedDict, total=False):
     reward_scale: float
     entropy: float | Literal["auto"]
     initial_entropy: float
+    entropy_bonus: float
     clip_range: float
     normalizes_advantages: bool
     target_noise: float
@@ -125,6 +126,7 @@ def declare(
     reward_scale: float | None = None,
     entropy: float | Literal["auto"] | None = None,
     initial_entropy: float | None = None,
+    entropy_bonus: float | None = None,
     clip_range: float | None = None,
     normalizes_advantages: bool | None = None,
     target_noise: float | None = None,
@@ -137,6 +139,22 @@ def declare(
 
     Args:
         steps: The steps that it needs on a probe; 6,144 if undeclared.
+        quick_steps: The steps that it needs on one of LPEA's plants, at the quick effort.
+        published_steps: The same, at the published effort.
+        gae_lambda: The λ of its advantage estimate. It unlocks `trace`.
+        reward_scale: What it multiplies rewards by. Its values are divided by this.
+        entropy: The weight of the entropy in the critic's target, or "auto" if that is tuned.
+        initial_entropy: The weight from which it tunes, in probes whose name does not start with
+            "entropy". It unlocks `temperature`.
+        entropy_bonus: The weight of the entropy in its policy's loss in the probe `bonus`, which
+            a weight of 3 or more unlocks.
+        clip_range: The ε of a clipped objective. It unlocks `clip`, where `task.epochs` is set.
+        normalizes_advantages: Whether it centres and scales them. It unlocks `scale` and `offset`.
+        target_noise: The deviation of the noise on target actions, as if their bounds were ±1.
+        target_noise_clip: The size at which that noise is clipped.
+        action_noise: The deviation of its normal exploration noise, as if the bounds were ±1.
+        recurrent: Whether its agent has a memory, which the agent's `reset()` clears.
+        waive: The probes that it fails knowingly.
     """
 
 

@@ -18,6 +18,8 @@ pub struct Declared {
     pub entropy: Option<Entropy>,
     /// Where that weight is tuned, what it starts at.
     pub initial_entropy: Option<f64>,
+    /// The weight of the entropy in the policy's loss alone, in the probe `bonus`.
+    pub entropy_bonus: Option<f64>,
     pub clip_range: Option<f64>,
     pub normalizes_advantages: bool,
     /// The deviation of the noise on target actions and its limit, for actions within ±1.
@@ -56,6 +58,7 @@ impl Declared {
             ("reward_scale", declared.reward_scale, 1e-9, 1e9),
             ("entropy", weight, 0.0, 1e3),
             ("initial_entropy", declared.initial_entropy, 0.0, 1e3),
+            ("entropy_bonus", declared.entropy_bonus, 0.0, 1e3),
             ("action_noise", declared.action_noise, 0.0, 1e3),
             ("clip_range", declared.clip_range, 0.0, 1e3),
             ("target_noise", declared.target_noise, 0.0, 1e3),

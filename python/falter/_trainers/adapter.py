@@ -32,6 +32,8 @@ Settings = dict[str, Any]
 
 # Python's words for an argument that a subclass has fixed, or does not take.
 _REFUSED = re.compile(r"(?:multiple values for (?:keyword )?|unexpected keyword )argument '(\w+)'")
+# An entropy's weight is declared as it is in the probe that measures it.
+_MEASURED_IN = {"sac": "entropy"}
 
 
 @dataclass(frozen=True)
@@ -126,14 +128,11 @@ class Adapter:
     def declared(self) -> Settings:
         """Read from a built algorithm, since a subclass may set its own. Its `declared` wins."""
         kind = self._family.kind
-        # These are the probes that hold a trainer to the numbers that it declares.
-        probe = "smoothing" if kind == "td3" else "entropy"
         continuous = Box in self._family.spaces
-        training = self._build(sample_task(probe, continuous))
+        training = self._build(sample_task("value", continuous))
         declared = training.declared()
-        if kind == "sac":
-            # The weight is fixed on the probes of entropy, and may be tuned on the rest.
-            declared = self._build(sample_task("value", continuous)).declared() | declared
+        if kind in _MEASURED_IN:
+            declared |= self._build(sample_task(_MEASURED_IN[kind], continuous)).declared()
         usual = on_probes(kind, self._family.recurrent)
         if training.keeps_pace() and training.pace.envs <= usual.envs:
             declared["steps"] = usual.steps

@@ -16,6 +16,8 @@ GAE_LAMBDA = 0.7
 # SAC's weight is fixed only where it is measured, so that its tuning is tested too.
 FIXED_ENTROPY = 0.5
 FIRST_ENTROPY = 0.05
+# The weight of the entropy in an on-policy loss, where that is measured.
+_ENTROPY_BONUS = 4.0
 # TD3's noise on target actions, for actions within ±1.
 TARGET_NOISE = 0.5
 TARGET_NOISE_CLIP = 1.0
@@ -92,6 +94,9 @@ def pace_for(kind: Kind, recurrent: bool, task: Task, envs: int | None = None) -
     # A longer training takes smaller steps, but goes further. ReLU units die at high rates.
     slowing = min(1.0, pace.steps / task.steps) ** (0.8 if kind in OFF_POLICY else 0.4)
     pace = replace(pace, rate=pace.rate * slowing)
+    if is_entropy_fixed(task):
+        # The values wait for the policy's spread here, so they need more updates to settle.
+        pace = replace(pace, updates=2 * pace.updates)
     # On `explore`, a random warm-up would explore in the algorithm's place.
     if kind in OFF_POLICY and task.name != "explore":
         return replace(pace, warm_up=task.steps // (6 if is_probe else 4) // pace.envs)
@@ -100,6 +105,10 @@ def pace_for(kind: Kind, recurrent: bool, task: Task, envs: int | None = None) -
 
 def is_entropy_fixed(task: Task) -> bool:
     return task.name.startswith("entropy")
+
+
+def entropy_bonus(task: Task) -> float:
+    return _ENTROPY_BONUS if task.name == "bonus" else 0.0
 
 
 def epsilon(progress: float) -> float:

@@ -57,7 +57,7 @@ const OF_POLICY: Probe =
 const OF_MEMORY: Probe = Probe { memory: Some(true), length: 2, ..OF_POLICY };
 const OF_ADVANTAGES: Probe = Probe {
     reads: Method::Probabilities,
-    rests_on: &["chain", "leak", "bandit", "continuous-bandit"],
+    rests_on: &["autoreset", "leak", "bandit", "continuous-bandit"],
     needs: ("`normalizes_advantages`", |declared| declared.normalizes_advantages),
     ..OF_CRITIC
 };
@@ -81,12 +81,13 @@ const OF_ENTROPY: Probe = Probe {
 };
 
 /// An agent that has learned nothing can pass these, by its zeros or by a lucky first choice.
-pub(super) const PASSABLE_UNTRAINED: [&str; 10] = [
+pub(super) const PASSABLE_UNTRAINED: [&str; 11] = [
     "gradients",
     "update-reset",
     "leak",
     "timeout-leak",
     "noise",
+    "bonus",
     "twin",
     "temperature",
     "delay",
@@ -304,6 +305,17 @@ pub const PROBES: &[Probe] = &[
         ..OF_ADVANTAGES
     },
     Probe {
+        name: "bonus",
+        task: "a choice whose gain is smaller than the bonus for staying undecided",
+        look_at: "the entropy term in the policy's loss: its sign, its weight and its gradient",
+        rests_on: &["autoreset", "bandit", "continuous-bandit"],
+        needs: ("an `entropy_bonus` of 3 or more", |declared| {
+            declared.entropy_bonus.is_some_and(|weight| weight >= 3.0)
+        }),
+        make: entropy::bonus,
+        ..OF_POLICY
+    },
+    Probe {
         name: "smoothing",
         task: "a peak of reward, which target noise lowers by a known amount",
         look_at: "the noise on the target action, and its clip",
@@ -331,7 +343,7 @@ pub const PROBES: &[Probe] = &[
         name: "entropy",
         task: "four steps whose value is entropy alone",
         look_at: "the entropy term in the critic's target and in the actor's loss, its mask, and the log-probability",
-        rests_on: &["autoreset"],
+        rests_on: &["autoreset", "bounds"],
         make: entropy::entropy,
         ..OF_ENTROPY
     },

@@ -1,11 +1,12 @@
-//! Probes of an entropy bonus in the critic's target, as SAC has.
+//! Probes of an entropy bonus: in the policy's loss, or in the critic's target too, as SAC has.
 //!
 //! `value` may be Q of the agent's action, or a soft V, which also holds its own step's bonus. So
 //! values are read only in states whose rewards make the two equal.
 
-use super::answers::Answers;
+use super::answers::{Answers, STEPS_UNSEEN};
 use super::diagnosis::Fault;
 use super::grading::{FULL_ENTROPY, Grade, ProbeTask, Reading, Variant};
+use super::record::{average, during};
 use super::world::{GAMMA, Move, Next, World};
 use falter_core::ActionSpace;
 use std::f64::consts::PI;
@@ -31,6 +32,26 @@ fn balanced_reward(weight: f64, continuous: bool, action: &[f64]) -> f64 {
     } else {
         -weight * 4.0 * action[0]
     }
+}
+
+/// The better way gains about 2 in advantage, whether or not that is normalised. Under a bonus of β
+/// it is then taken with odds near exp(2 / β), which are 2 to 1 at most.
+pub fn bonus(variant: &Variant) -> ProbeTask {
+    let (for_rule, for_grading) = (variant.clone(), variant.clone());
+    let gain = 2.0 / variant.reward_scale();
+    let world = World::new(1, [0], variant.two_ways(), move |Move { action, .. }| {
+        (gain * (for_rule.choice(action) as f64 - 0.5), Next::End)
+    });
+    let weight = variant.declared.entropy_bonus.unwrap_or(f64::INFINITY);
+    let expected = 1.0 / (1.0 + libm::exp(-2.0 / weight));
+    ProbeTask::new(world, variant, move |answers: &mut Answers| {
+        let Some(visits) = answers.visits() else { return Ok(Grade::unseen(STEPS_UNSEEN)) };
+        let late = during(visits, 0.6..1.0).iter();
+        let better = average(late.map(|visit| for_grading.choice(&visit.action) as f64));
+        let name = "the share of late actions that go the more common way";
+        let reading = Reading::at_most(name, expected, better.max(1.0 - better), 0.92);
+        Ok(Grade::suspecting(vec![reading], &[Fault::EntropyBonusLost]))
+    })
 }
 
 pub fn entropy(variant: &Variant) -> ProbeTask {
@@ -68,12 +89,15 @@ pub fn entropy_by_state(variant: &Variant) -> ProbeTask {
     const SCALE: f64 = 0.125;
     let weight = weight(variant);
     // Two starts lead to a free state and to one in which the policy must be sharp.
-    let world =
+    let mut world =
         World::new(4, [0, 1], real_actions(1), move |Move { state, action, .. }| match state {
             0 | 1 => (0.0, Next::To(state + 2)),
             2 => (0.0, Next::End),
             _ => (-weight * (action[0] - MIDDLE).abs() / SCALE, Next::End),
         });
+    // Most next states of a batch are then sharp, so their mean entropy is far from the free one's.
+    world.shown_at_end = 3;
+    let free = GAMMA * weight * FULL_ENTROPY;
     let expected = GAMMA * weight * (FULL_ENTROPY - libm::log(2.0 * SCALE));
     // If both states get the same bonus, only the sharp one's mean cost of α is left.
     let if_shared = GAMMA * weight;
@@ -82,7 +106,8 @@ pub fn entropy_by_state(variant: &Variant) -> ProbeTask {
         let name = "what a free step is worth more than a sharp one";
         let least = f64::midpoint(expected, if_shared);
         let reading = Reading::at_least(name, expected, values[0] - values[1], least);
-        Ok(Grade::suspecting(vec![reading], &[Fault::EntropyOfOtherStates]))
+        let alone = Reading::at_least("V(a free step to come)", free, values[0], 0.45 * free);
+        Ok(Grade::suspecting(vec![reading, alone], &[Fault::EntropyOfOtherStates]))
     })
 }
 

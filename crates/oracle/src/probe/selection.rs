@@ -140,7 +140,10 @@ impl Selection<'_> {
                 unhandled(false)
             } else if probe.memory.is_some_and(|is_for_memory| is_for_memory != declared.recurrent)
             {
-                format!("it is for a trainer that {} `recurrent`", if declared.recurrent { "is not" } else { "declares" })
+                format!(
+                    "it is for a trainer that {} `recurrent`",
+                    if declared.recurrent { "is not" } else { "declares" }
+                )
             } else if !is_declared(declared) {
                 format!("the trainer must declare {declaration}")
             } else if reads != Method::Act && !offers.contains(&reads) {

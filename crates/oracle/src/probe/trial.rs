@@ -58,8 +58,7 @@ impl<'a> Trial<'a> {
     pub fn begin(plan: &'a Plan, scheduler: &mut Scheduler) -> Result<Option<Self>> {
         let mut refusal = String::new();
         for has_discrete in [true, false] {
-            let mut trial =
-                Self { plan, has_discrete, offers: Vec::new() };
+            let mut trial = Self { plan, has_discrete, offers: Vec::new() };
             trial.offers = match scheduler.outcome(&trial.assignment(named("value"), 0, 0))? {
                 None => {
                     scheduler.expect(trial.assignment(named(trial.bandit()), 0, 0));
@@ -110,11 +109,12 @@ impl<'a> Trial<'a> {
 
     /// `None` while a training that it needs has not ended.
     pub fn settle(&self, scheduler: &mut Scheduler, probe: &Probe) -> Result<Option<Finding>> {
-        let speed = match (self.plan.declared.steps.filter(|_| self.plan.steps.is_none()), probe.reads) {
-            (Some(_), _) => Speed::Declared,
-            (None, Method::Value) => Speed::Visible,
-            _ => Speed::Unknown,
-        };
+        let speed =
+            match (self.plan.declared.steps.filter(|_| self.plan.steps.is_none()), probe.reads) {
+                (Some(_), _) => Speed::Declared,
+                (None, Method::Value) => Speed::Visible,
+                _ => Speed::Unknown,
+            };
         let continuous = self.variant(probe).continuous;
         let untried = |status, reason: String| Ok(Some(Finding::untried(probe, status, reason)));
         let mut rounds = Vec::new();

@@ -6,6 +6,7 @@ from falter._trainers.pace import (
     FIXED_ENTROPY,
     GAE_LAMBDA,
     Pace,
+    entropy_bonus,
     is_entropy_fixed,
 )
 from falter.tasks import Task
@@ -41,6 +42,7 @@ def ppo_settings(task: Task, pace: Pace) -> Settings:
         "gamma": task.gamma,
         "lam": GAE_LAMBDA,
         "num_learning_epochs": pace.updates,
+        "entropy_coef": entropy_bonus(task),
         "num_mini_batches": 1,
         "learning_rate": pace.rate,
         # The adaptive schedule holds each update to a step that would need many more of them.

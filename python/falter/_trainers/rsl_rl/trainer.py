@@ -85,6 +85,7 @@ class RslTraining(Training):
         return {
             "gae_lambda": built.lam,
             "clip_range": built.clip_param,
+            "entropy_bonus": built.entropy_coef,
             "normalizes_advantages": True,
             "recurrent": built.actor.is_recurrent or built.critic.is_recurrent,
         }

@@ -1,4 +1,4 @@
-"""Stable-Baselines3's algorithms as trainers."""
+"""The algorithms of Stable-Baselines3 and of sb3-contrib as trainers."""
 
 from falter._support.importing import import_extra
 

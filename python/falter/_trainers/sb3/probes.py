@@ -6,6 +6,7 @@ from falter._trainers.sb3.families import Family
 from falter.tasks import Task
 
 ENTROPY = 0.5
+ENTROPY_BONUS = 4.0
 PROBE_STEPS = {
     "PPO": 1664,
     "A2C": 2304,
@@ -34,6 +35,8 @@ def on_probe(family: Family, task: Task) -> Arguments:
 def _on_policy(family: Family, task: Task, rate_scale: float) -> Arguments:
     network: Arguments = {"net_arch": [32], "log_std_init": -0.5}
     rollouts = {"envs": 16, "n_steps": 8, "gae_lambda": 0.7, "policy_kwargs": network}
+    if task.name == "bonus" and family.name != "TRPO":
+        rollouts["ent_coef"] = ENTROPY_BONUS
     if family.name == "A2C":
         return {**rollouts, "learning_rate": falling(rate_scale * 1e-2)}
     network |= steady_adam()

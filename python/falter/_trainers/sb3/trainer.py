@@ -53,6 +53,8 @@ class Trainer:
         if kin in ("PPO", "A2C"):
             declared["gae_lambda"] = model.gae_lambda
             declared["normalizes_advantages"] = bool(model.normalize_advantage)
+            if bonus := self._build(sample_task("bonus")).ent_coef:
+                declared["entropy_bonus"] = bonus
         if kin == "PPO":
             declared["clip_range"] = model.clip_range(1.0)
         if kin == "SAC":
@@ -82,7 +84,8 @@ class Trainer:
 
     def _build(self, task: Task, chosen: Arguments | None = None) -> Any:
         arguments: Arguments = {"seed": task.seed, "gamma": task.gamma, "device": "cpu"}
-        arguments |= copy.deepcopy((chosen or self._chosen(task)) | self._arguments)
+        chosen = chosen or self._chosen(task)
+        arguments |= copy.deepcopy(chosen | self._arguments)
         policy = arguments.pop("policy", self._family.policy)
         wrapper = arguments.pop("wrapper", lambda env: env)
         envs = DummyVecEnv([lambda: wrapper(task.make_env())] * arguments.pop("envs"))
@@ -97,7 +100,7 @@ class Trainer:
                 if not refused or refused[1] in self._arguments or refused[1] not in holder:
                     raise
                 del holder[refused[1]]
-        if model.gamma != task.gamma:
+        if model.gamma not in (task.gamma, chosen.get("gamma")):
             raise ValueError(f"the task's discount is {task.gamma}, and the model's {model.gamma}")
         # The default logger would make a folder for every model.
         model.set_logger(Logger(None, []))

@@ -17,6 +17,7 @@ from falter._trainers.pace import (
     TRUST_REGION,
     Kind,
     Pace,
+    entropy_bonus,
     epsilon,
     is_entropy_fixed,
 )
@@ -42,10 +43,10 @@ def agent_settings(family: Family, task: Task, pace: Pace, action_space: Any) ->
     }
     if family.kind in OFF_POLICY:
         return settings | _replay_settings(family.kind, task, pace, action_space)
-    return settings | _rollout_settings(family, pace)
+    return settings | _rollout_settings(family, task, pace)
 
 
-def _rollout_settings(family: Family, pace: Pace) -> Settings:
+def _rollout_settings(family: Family, task: Task, pace: Pace) -> Settings:
     settings: Settings = {
         "rollouts": pace.rollout,
         "mini_batches": 1,
@@ -57,6 +58,8 @@ def _rollout_settings(family: Family, pace: Pace) -> Settings:
         settings["learning_epochs"] = pace.updates
     if family.kind == "trpo":
         settings["max_kl_divergence"] = TRUST_REGION
+    else:
+        settings["entropy_loss_scale"] = entropy_bonus(task)
     if family.name.startswith("RPO"):
         # At the usual 0.5, the perturbation is as wide as the policy that it perturbs.
         settings["alpha"] = 0.01

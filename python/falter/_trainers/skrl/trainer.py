@@ -126,6 +126,8 @@ class SkrlTraining(Training):
             declared["normalizes_advantages"] = True
             models = self._agent.models.values()
             declared["recurrent"] = any("rnn" in model.get_specification() for model in models)
+        if self.kind in ("ppo", "a2c"):
+            declared["entropy_bonus"] = config.entropy_loss_scale
         if self.kind == "ppo":
             declared["clip_range"] = config.ratio_clip
         if self.kind == "sac":

@@ -29,6 +29,7 @@ from falter._trainers.pace import (
     TARGET_NOISE_CLIP,
     TRUST_REGION,
     Pace,
+    entropy_bonus,
     is_entropy_fixed,
 )
 from falter._trainers.tianshou import networks
@@ -72,7 +73,7 @@ def algorithm_settings(family: Family, task: Task, env: Any, pace: Pace) -> Sett
         quantiles = {"num_quantiles": _QUANTILES} if family.name == "QRDQN" else {}
         return {"gamma": task.gamma, "optim": adam, "target_update_freq": 2, **quantiles}
     if family.kind not in OFF_POLICY:
-        return {"gamma": task.gamma, "optim": adam} | _rollout_settings(family, env, pace)
+        return {"gamma": task.gamma, "optim": adam} | _rollout_settings(family, task, env, pace)
     settings = {"gamma": task.gamma, "tau": pace.tau, "policy_optim": adam, "critic_optim": adam}
     settings |= _critic_settings(family, env, pace)
     if family.kind == "td3":
@@ -82,12 +83,12 @@ def algorithm_settings(family: Family, task: Task, env: Any, pace: Pace) -> Sett
     return settings
 
 
-def _rollout_settings(family: Family, env: Any, pace: Pace) -> Settings:
+def _rollout_settings(family: Family, task: Task, env: Any, pace: Pace) -> Settings:
     if family.name == "Reinforce":
         return {}
     settings = {"gae_lambda": GAE_LAMBDA, "critic": networks.v_critic(env, pace)}
     if family.kind != "trpo":
-        return settings | {"max_grad_norm": 0.5}
+        return settings | {"max_grad_norm": 0.5, "ent_coef": entropy_bonus(task)}
     step = "max_kl" if family.name == "TRPO" else "trust_region_size"
     size = TRUST_REGION if family.name == "TRPO" else 0.2
     return settings | {step: size, "optim_critic_iters": pace.updates}

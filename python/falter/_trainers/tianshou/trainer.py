@@ -63,6 +63,8 @@ class TianshouTraining(Training):
         if hasattr(built, "gae_lambda"):
             declared["gae_lambda"] = built.gae_lambda
             declared["normalizes_advantages"] = getattr(built, "advantage_normalization", False)
+        if hasattr(built, "ent_coef"):
+            declared["entropy_bonus"] = built.ent_coef
         if self.kind == "ppo":
             declared["clip_range"] = built.eps_clip
         if self.kind == "sac":

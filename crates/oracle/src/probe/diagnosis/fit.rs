@@ -14,6 +14,12 @@ const RELATIVE_TOLERANCE: f64 = 0.15;
 const LIMITS: [f64; 3] = [1.0, 0.8, 0.7];
 /// A misfit this far above the best is ruled out, even within the limit.
 const LEAD: f64 = 0.35;
+/// Where the reference runs away, a real trainer's values depend on its pace and its network, so
+/// they need only be this far from the truth. That says little, and counts as a middling fit.
+const RUNAWAY_DISTANCE: f64 = 1.0;
+const RUNAWAY_MISFIT: f64 = 0.5;
+/// The most that the entropy term of a collapsed policy is taken to cost in a step.
+const ENTROPY_COST: f64 = 4.0;
 const ROLLOUTS: [usize; 6] = [3, 5, 7, 11, 23, 127];
 const LAMBDAS: [f64; 4] = [0.0, 0.5, 0.8, 0.95];
 
@@ -40,6 +46,11 @@ impl Evidence {
         Self { gauges, reference, values, scatter, has_failed }
     }
 
+    fn is_far_off(&self) -> bool {
+        let miss = |gauge: &Gauge| (gauge.read(&self.values) - gauge.truth.expected).abs();
+        self.gauges.iter().any(|gauge| miss(gauge) > RUNAWAY_DISTANCE)
+    }
+
     /// The factor on the true readings that brings them nearest to the learned ones.
     fn scale(&self) -> f64 {
         let sum = |term: &dyn Fn(&Gauge) -> f64| self.gauges.iter().map(term).sum::<f64>();
@@ -64,6 +75,8 @@ struct Theory {
 
 struct Fitting<'a> {
     evidence: &'a [Evidence],
+    /// Whether a theory must also fit the probes that did not fail.
+    is_strict: bool,
     layouts: Vec<Layout>,
     scale: f64,
     entropy_allowance: f64,
@@ -75,15 +88,19 @@ pub fn explain(evidence: &[Evidence], variant: &Variant) -> Vec<Explanation> {
     let Some(first_failure) = evidence.iter().position(|piece| piece.has_failed) else {
         return explanations;
     };
-    let fitting = Fitting {
+    let mut fitting = Fitting {
         evidence,
+        is_strict: true,
         layouts: layouts(variant),
         scale: evidence[0].scale(),
         entropy_allowance: variant.likely_entropy_allowance(),
     };
-    let theories = fitting.simplest_theories();
-    if theories.is_empty() && fitting.scale > 1.5 && first_failure == 0 {
-        explanations[0].suspects = vec![Fault::ValuesRunAway, Fault::RewardScaled];
+    let mut theories = fitting.simplest_theories();
+    if theories.is_empty() {
+        // No known fault accounts for everything, but one that looks the same where the trainer
+        // failed is still a place to start.
+        fitting.is_strict = false;
+        theories = fitting.simplest_theories();
     }
     let blames: Vec<_> =
         theories.iter().map(|theory| fitting.blame(theory, first_failure)).collect();
@@ -91,11 +108,12 @@ pub fn explain(evidence: &[Evidence], variant: &Variant) -> Vec<Explanation> {
         let possible: BTreeSet<Fault> =
             blames.iter().flat_map(|blame| &blame[index]).copied().collect();
         let is_certain = |fault: &Fault| {
-            theories.iter().all(|theory| theory.flaws.iter().any(|flaw| flaw.fault == *fault))
+            let has_it = |theory: &Theory| theory.flaws.iter().any(|flaw| flaw.fault == *fault);
+            fitting.is_strict && theories.iter().all(has_it)
         };
         let (faults, suspects): (Vec<_>, Vec<_>) = possible.into_iter().partition(is_certain);
         explanation.faults = faults;
-        explanation.suspects.extend(suspects);
+        explanation.suspects = suspects;
     }
     explanations
 }
@@ -138,7 +156,7 @@ impl Fitting<'_> {
         let failed_first = || {
             let having =
                 |has_failed| self.evidence.iter().filter(move |one| one.has_failed == has_failed);
-            having(true).chain(having(false))
+            having(true).chain(having(false).filter(|_| self.is_strict))
         };
         let fit = |&layout: &Layout| {
             let theory = Theory { flaws: flaws.to_vec(), layout };
@@ -183,6 +201,13 @@ impl Fitting<'_> {
         theory.flaws.iter().for_each(|flaw| (flaw.change)(&mut rules, self.scale));
         let slack = theory.flaws.iter().map(|flaw| slack(flaw.fault)).fold(0.0, f64::max);
         let outlook = piece.reference.outlook(&rules, theory.layout, &piece.values);
+        if outlook.runs_away() && piece.is_far_off() {
+            return RUNAWAY_MISFIT;
+        }
+        let allowance = match self.entropy_allowance {
+            allowance if allowance > 0.0 && rules.entropy_costs => -ENTROPY_COST,
+            allowance => allowance,
+        };
         let range = |gauge: &Gauge| {
             let readings = || outlook.values.iter().map(|values| gauge.read(values));
             (readings().fold(f64::MAX, f64::min), readings().fold(f64::MIN, f64::max))
@@ -197,7 +222,7 @@ impl Fitting<'_> {
             };
             piece.gauges.iter().zip(&ranges).zip(&piece.scatter).map(miss).fold(0.0, f64::max)
         };
-        entropy_bonuses(&outlook.entropy_steps, self.entropy_allowance)
+        entropy_bonuses(&outlook.entropy_steps, allowance)
             .map(|bonus| worst(&bonus))
             .fold(worst(&vec![0.0; piece.values.len()]), f64::min)
     }
@@ -252,7 +277,8 @@ mod tests {
     fn each_fault_leaves_a_signature_of_its_own() {
         // The rollout is not one of those that are fitted.
         let layout = Layout { lambda: 0.7, rollout: 8, stores_next: false };
-        for flaw in FLAWS {
+        // The reference has no policy, and so no entropy of its own.
+        for flaw in FLAWS.iter().filter(|flaw| flaw.fault != Fault::EntropySign) {
             let mut rules = Rules::RIGHT;
             (flaw.change)(&mut rules, 3.0);
             let piece = |(task, values): (ProbeTask, Vec<f64>)| {

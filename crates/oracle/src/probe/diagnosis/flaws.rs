@@ -19,6 +19,7 @@ pub const FLAWS: &[Flaw] = &[
     flaw(Fault::CriticDoesNotLearn, |rules, _| rules.target = Target::Zero),
     flaw(Fault::TargetsMisaligned, |rules, _| rules.target = Target::MeanOfAll),
     flaw(Fault::TargetIsAdvantage, |rules, _| rules.target = Target::Advantage),
+    flaw(Fault::ValuesRunAway, |rules, _| rules.subtracts_own_value = false),
     flaw(Fault::RewardSign, |rules, _| rules.reward_scale = -1.0),
     flaw(Fault::RewardScaled, |rules, scale| rules.reward_scale = scale.max(0.25)),
     flaw(Fault::RewardClipped, |rules, _| rules.reward = |reward| reward.clamp(-1.0, 1.0)),
@@ -31,7 +32,13 @@ pub const FLAWS: &[Flaw] = &[
     flaw(Fault::RewardsOutOfStep, |rules, _| rules.stores_later_observation = true),
     flaw(Fault::NoDiscount, |rules, _| rules.discount = 1.0),
     flaw(Fault::NoDiscount, |rules, _| (rules.discount, rules.carry) = (1.0, |_, lambda| lambda)),
+    flaw(Fault::NoDiscount, |rules, _| {
+        (rules.discount, rules.timeout) = (1.0, Timeout::OwnDiscount)
+    }),
     flaw(Fault::WrongDiscount, |rules, _| rules.discount = GAMMA * GAMMA),
+    flaw(Fault::WrongDiscount, |rules, _| {
+        (rules.discount, rules.timeout) = (GAMMA * GAMMA, Timeout::OwnDiscount);
+    }),
     flaw(Fault::WrongDiscount, |rules, _| rules.discount = GAMMA * GAMMA * GAMMA),
     flaw(Fault::NoBootstrap, |rules, _| {
         (rules.bootstrap, rules.carry) = (Bootstrap::Nothing, |_, _| 0.0);
@@ -64,6 +71,7 @@ pub const FLAWS: &[Flaw] = &[
     flaw(Fault::RolloutEndTerminal, |rules, _| rules.rollout_end = RolloutEnd::Terminal),
     flaw(Fault::RolloutEndStale, |rules, _| rules.rollout_end = RolloutEnd::Stale),
     flaw(Fault::RolloutEndUnmasked, |rules, _| rules.rollout_end = RolloutEnd::Unmasked),
+    flaw(Fault::EntropySign, |rules, _| rules.entropy_costs = true),
 ];
 
 /// Faults so common that a trainer often has them beside another.

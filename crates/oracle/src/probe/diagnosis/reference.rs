@@ -68,6 +68,8 @@ pub enum Timeout {
     FromReset,
     FromLastState,
     Undiscounted,
+    /// Code of its own discounts it rightly, whatever the other steps get.
+    OwnDiscount,
     LosesReward,
 }
 
@@ -83,6 +85,7 @@ pub enum RolloutEnd {
 #[derive(Clone, Copy)]
 pub struct Rules {
     pub target: Target,
+    pub subtracts_own_value: bool,
     pub reward: fn(f64) -> f64,
     pub reward_scale: f64,
     /// How many steps ahead a step's reward is read.
@@ -100,11 +103,14 @@ pub struct Rules {
     pub timeout: Timeout,
     pub rollout_end: RolloutEnd,
     pub trains_on_resets: bool,
+    /// Whether the entropy term lowers the values, as it does once a policy has collapsed.
+    pub entropy_costs: bool,
 }
 
 impl Rules {
     pub const RIGHT: Self = Self {
         target: Target::Return,
+        subtracts_own_value: true,
         reward: |reward| reward,
         reward_scale: 1.0,
         reward_shift: 0,
@@ -118,6 +124,7 @@ impl Rules {
         timeout: Timeout::Right,
         rollout_end: RolloutEnd::Right,
         trains_on_resets: false,
+        entropy_costs: false,
     };
 }
 
@@ -136,6 +143,14 @@ pub struct Outlook {
     pub values: Vec<Vec<f64>>,
     /// What a bonus of 1 for each step's entropy adds to each value.
     pub entropy_steps: Vec<f64>,
+}
+
+impl Outlook {
+    /// Whether some value is still on the move at the end, and so has no limit.
+    pub fn runs_away(&self) -> bool {
+        let [.., before, last] = &self.values[..] else { return false };
+        before.iter().zip(last).any(|(before, last)| (last - before).abs() > 2.0)
+    }
 }
 
 pub struct Reference {
@@ -241,7 +256,7 @@ fn td_error(steps: &[Step], time: usize, rules: &Rules, layout: Layout) -> (usiz
     let has_ended = flags.terminated || flags.truncated;
 
     let mut error = Row::default();
-    error[state] -= 1.0;
+    error[state] -= f64::from(rules.subtracts_own_value);
     if !(step.truncated && rules.timeout == Timeout::LosesReward) {
         error[REWARD] = rules.reward_scale * (rules.reward)(ahead(rules.reward_shift).reward);
     }
@@ -261,6 +276,7 @@ fn td_error(steps: &[Step], time: usize, rules: &Rules, layout: Layout) -> (usiz
         Timeout::FromReset => (following, rules.discount),
         Timeout::FromLastState => (state, rules.discount),
         Timeout::Undiscounted => (step.next, 1.0),
+        Timeout::OwnDiscount => (step.next, GAMMA),
     };
     let stops_at_timeouts = !layout.stores_next || rules.timeout == Timeout::Terminal;
     let is_flagged = flags.terminated || (flags.truncated && stops_at_timeouts);
@@ -305,7 +321,7 @@ pub fn true_entropy_steps(world: &World) -> Vec<f64> {
 pub fn entropy_bonuses(steps: &[f64], allowance: f64) -> impl Iterator<Item = Vec<f64>> {
     /// The bonuses that are tried lie about this far apart.
     const SPACING: f64 = 0.005;
-    let count = (allowance / SPACING).ceil().min(400.0) as u32;
+    let count = (allowance.abs() / SPACING).ceil().min(400.0) as u32;
     (1..=count).flat_map(move |place| {
         let bonus = allowance * f64::from(place) / f64::from(count);
         [0.0, 1.0].map(|own| steps.iter().map(|later| bonus * (later + own)).collect())
