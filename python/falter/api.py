@@ -60,6 +60,7 @@ class Options(TypedDict, total=False):
     ray: str
     episode_timeout: float
     max_steps: int
+    agent_batch: int
     no_checks: bool
     trajectories: Trajectories
     stochastic: bool
@@ -92,6 +93,7 @@ def hunt(
     margin: Margin | None = None,
     kind: Kind | None = None,
     max_steps: int | None = None,
+    agent_batch: int | None = None,
     episode_timeout: float | None = None,
     stochastic: bool | None = None,
     vecnormalize: File | None = None,
@@ -143,6 +145,7 @@ def run(
     margin: Margin | None = None,
     kind: Kind | None = None,
     max_steps: int | None = None,
+    agent_batch: int | None = None,
     episode_timeout: float | None = None,
     stochastic: bool | None = None,
     vecnormalize: File | None = None,
@@ -196,6 +199,7 @@ def measure_coverage(
     margin: Margin | None = None,
     kind: Kind | None = None,
     max_steps: int | None = None,
+    agent_batch: int | None = None,
     episode_timeout: float | None = None,
     stochastic: bool | None = None,
     vecnormalize: File | None = None,

@@ -113,6 +113,7 @@ def study(
     margin: Margin | None = None,
     kind: Kind | None = None,
     max_steps: int | None = None,
+    agent_batch: int | None = None,
     episode_timeout: float | None = None,
     stochastic: bool | None = None,
     vecnormalize: File | None = None,

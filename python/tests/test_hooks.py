@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 from falter import Episode
 from falter._episodes.hooks import StepHook
-from falter._episodes.loop import play_to_end
+from falter._episodes.loop import answered_by, steps_to_end
 
 
 class Pendulum:
@@ -42,7 +42,8 @@ def test_hooks_change_what_the_agent_sees_and_does_but_not_what_is_watched():
     environment = Pendulum()
     watch = Watch()
     hooks = [Blind(), watch, Halve(), Halve()]
-    play_to_end(environment, FirstEntry(), hooks, Episode({}, 0), *environment.env.reset(seed=0))
+    steps = steps_to_end(environment, hooks, Episode({}, 0), *environment.env.reset(seed=0))
+    answered_by(FirstEntry(), steps)
     reference = gymnasium.make("Pendulum-v1")
     reference.reset(seed=0)
     action = np.array([0.25], np.float32)

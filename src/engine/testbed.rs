@@ -86,7 +86,8 @@ impl Testbed {
         let (runner, environment, is_in_rust): (Box<dyn Runner>, _, _) = match (native, loaded) {
             (Some(environment), Some(Loaded::Native(loaded))) if !needs_python => {
                 let timeout = Timeout::settings();
-                context.warn_unused(|key| key == timeout[0].key, "where no Python runs");
+                let is_for_python = |key: &str| key == timeout[0].key || key == "agent_batch";
+                context.warn_unused(is_for_python, "where no Python runs");
                 let interface = (environment.interface)();
                 let time_limit = Some(environment.max_steps.into());
                 let options = Options { time_limit, ..test.agent.options(edition) };

@@ -13,6 +13,9 @@ use falter_sim::{Environment, registry};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
+/// The most episodes that one worker plays side by side. Each has an environment of its own.
+const MAX_AGENT_BATCH: usize = 4096;
+
 /// The name of the agent that is built into falter.
 pub const DEMO_AGENT: &str = "builtin:demo";
 
@@ -196,6 +199,9 @@ pub struct EpisodeSettings {
     /// Truncate episodes at this length
     #[arg(long, value_name = "N")]
     pub max_steps: Option<u64>,
+    /// Play this many episodes at once in each worker, with one call of a Python agent for all. It can change an action's last bits [default: 1]
+    #[arg(long, value_name = "N")]
+    pub agent_batch: Option<usize>,
     /// py:module:function, called as function(env, scenario) before each reset
     #[arg(long, value_name = "FUNCTION")]
     pub apply: Option<String>,
@@ -216,6 +222,7 @@ pub struct EpisodeSettings {
 impl Part for EpisodeSettings {
     fn check(&self) -> Result<()> {
         check_count("max-steps", self.max_steps, 1..=MAX_COUNT)?;
+        check_count("agent-batch", self.agent_batch, 1..=MAX_AGENT_BATCH)?;
         self.judge().map(drop)
     }
 }

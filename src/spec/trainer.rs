@@ -18,7 +18,8 @@ const PLANT_THRESHOLD: f64 = 75.0;
 #[derive(Args, Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CheckSettings {
-    /// sb3:ppo, sb3:a2c, sb3:dqn, sb3:sac, sb3:td3, sb3:module:Subclass or py:module:function
+    /// The training code: LIBRARY:ALGORITHM (such as sb3:ppo), LIBRARY:module:Subclass or
+    /// py:module:function. The libraries are sb3, sb3_contrib, rsl_rl, skrl and tianshou
     #[arg(long)]
     pub trainer: Option<String>,
     /// [default: probes]

@@ -55,7 +55,7 @@ const VALUES: &str = "
     reference=2 scaled-threshold=0.1 dormant-threshold=0.5 sections=3 top-k=9 surprise-sample=3
     encoding=raw learning-rate=0.3 batch-size=7 epochs=40 patience=1 layers=3 width=5
     oversample=0.9 undersample=0.9 class-weights=true augment=true method=grid trials=3 fits=3
-    against-action-output=missing
+    against-action-output=missing agent-batch=4
     runs=3 strategies=kinds surrogates=mlp format=csv observations=missing.json depth=normal
 ";
 

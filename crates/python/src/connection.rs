@@ -80,7 +80,8 @@ pub fn connect(host: &Py<PyAny>, test: Test, warnings: &mut Vec<Warning>) -> Res
         digests: BTreeMap::new(),
     };
     let probe = Probe::of(&runner.pool, warnings)?;
-    runner.width = probe.workers;
+    let agent_batch = test.settings["agent_batch"].as_u64().filter(|_| test.agent.is_none());
+    runner.width = probe.workers * agent_batch.unwrap_or(1) as usize;
     runner.robot.clone_from(&probe.robot);
     runner.digests = probe.digests.clone();
     runner.judge.midpoints = probe.midpoints.clone();

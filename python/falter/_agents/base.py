@@ -2,6 +2,9 @@
 
 from typing import Any, Protocol
 
+# The arguments of `Agent.act`.
+Question = tuple[Any, Any, dict[str, Any]]
+
 
 class Agent(Protocol):
     def begin(self, seed: int) -> None:

@@ -29,6 +29,7 @@ class ModuleState:
         self._containers: list[tuple[Any, Any]] = []
         self._arrays: list[tuple[Any, Any]] = []
         self._scripted: list[tuple[Any, dict[str, Any]]] = []
+        self._modules: list[Any] = []
         self._has_numbers = False
         if self._torch is not None:
             for module in self._modules_in(agent, _MAX_DEPTH, set()):
@@ -37,6 +38,30 @@ class ModuleState:
     def may_change(self) -> bool:
         """Whether any module has buffers, or tensors or arrays among its attributes."""
         return self._has_numbers
+
+    def numbers(self) -> dict[tuple[int, str], Any]:
+        """What the modules hold besides their weights, by module and name, for `==` to compare."""
+        held = {}
+        for place, module in enumerate(self._modules):
+            values = {**vars(module), **dict(module.named_buffers(recurse=False))}
+            if "_concrete_type" in values:
+                names = module._concrete_type.get_attributes()
+                values = {name: getattr(module, name) for name in names}
+            for name, value in values.items():
+                if name != "training" and (summary := self._summary(value)) is not None:
+                    held[place, name] = summary
+        return held
+
+    def _summary(self, value: Any) -> Any:
+        if isinstance(value, self._torch.Tensor) and value.layout == self._torch.strided:
+            value = value.detach().cpu().double().numpy()
+        if isinstance(value, np.ndarray | np.generic):
+            return value.tobytes()
+        if isinstance(value, list | tuple | deque) and len(value) <= _MAX_PARTS:
+            # A recurrent layer lists its weights.
+            parts = [part for part in value if not isinstance(part, self._torch.nn.Parameter)]
+            return [*map(self._summary, parts)]
+        return repr(value) if isinstance(value, int | float) else None
 
     def restore(self) -> None:
         for container, content in self._containers:
@@ -85,6 +110,7 @@ class ModuleState:
                 self._save(part, depth - 1)
 
     def _save_module(self, module: Any) -> None:
+        self._modules.append(module)
         attributes = vars(module).copy()
         self._containers.append((vars(module), attributes))
         if "_concrete_type" in attributes:

@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,14 @@ from falter.errors import InputError
 
 
 class PythonAgent:
-    """It always gets a batch of one, so that no sum depends on what else is running.
+    """`act` gives it a batch of one, so that no sum depends on what else is running.
 
     With `as_released`, it acts as it did in release 0.1.0, so that a run from then can go on.
     `old_meanings` then lists where that is wrong.
     """
 
     def __init__(self, given: Any, stochastic: bool, as_released: bool = False) -> None:
-        self._stochastic = stochastic
+        self.stochastic = stochastic
         self._as_released = as_released
         self.old_meanings: list[str] = []
         self.preprocessing: list[Preprocessing] = []
@@ -43,8 +44,9 @@ class PythonAgent:
             self.method == "__call__" or self._is_layer(self._function)
         )
         self._takes = self._keywords_taken()
-        self._modules = ModuleState(given)
-        if as_released and self._modules.may_change():
+        self.takes_masks = "action_masks" in self._takes
+        self.modules = ModuleState(given)
+        if as_released and self.modules.may_change():
             self.old_meanings.append("what a module keeps in its buffers outlives an episode")
         self._state = None
         self._is_first = True
@@ -120,33 +122,55 @@ class PythonAgent:
         self._state = None
         self._is_first = True
         if not self._as_released:
-            self._modules.restore()
+            self.modules.restore()
         if self._is_module:
             self.model.eval()
         if hasattr(getattr(self.model, "action_space", None), "seed"):
             self.model.action_space.seed(seed)
+        if (reset := self._reset()) is not None:
+            reset(**({"seed": seed} if "seed" in parameter_names(reset) else {}))
+        if self.stochastic and getattr(self.model, "use_sde", False):
+            getattr(self.model, "actor", self.model.policy).reset_noise()
+
+    def _reset(self) -> Any:
         reset = getattr(self.model, "reset", None)
         # A recurrent cell may have a layer of this name, for its reset gate.
-        if callable(reset) and not self._is_layer(reset):
-            reset(**({"seed": seed} if "seed" in parameter_names(reset) else {}))
-        if self._stochastic and getattr(self.model, "use_sde", False):
-            getattr(self.model, "actor", self.model.policy).reset_noise()
+        return reset if callable(reset) and not self._is_layer(reset) else None
+
+    def has_reset(self) -> bool:
+        """Whether it has a `reset` that does anything. A base class may have an empty one."""
+        reset = self._reset()
+        code = getattr(reset, "__code__", None)
+        return reset is not None and (code is None or bool(code.co_names or code.co_freevars))
 
     def close(self) -> None:
         """Leaves the agent's modules as they were given."""
-        self._modules.restore()
+        self.modules.restore()
 
     def act(self, observation: Any, env: Any, info: dict[str, Any]) -> Any:
         batch = spaces.batch_of_one(observation)
         for step in self.preprocessing:
             batch = step.apply(batch, self._is_first)
+        mask = self.mask_of(env, info)
+        masks = None if mask is None else mask[None]
+        actions, self._state = self.call(batch, self._state, [self._is_first], masks)
+        self._is_first = False
+        return spaces.only_action(actions, getattr(env, "action_space", None))
+
+    def mask_of(self, env: Any, info: dict[str, Any]) -> Any:
+        """The actions that are allowed now, if the agent asks and the environment says."""
+        mask = _action_mask(env, info) if self.takes_masks else None
+        return None if mask is None else np.asarray(mask, dtype=bool)
+
+    def call(self, batch: Any, state: Any, starts: Sequence[bool], masks: Any) -> tuple[Any, Any]:
+        """The agent's actions as it gives them, and its next state."""
         offered = {
-            "state": self._state,
-            "episode_start": np.array([self._is_first]),
-            "deterministic": not self._stochastic,
+            "state": state,
+            "episode_start": np.array(starts),
+            "deterministic": not self.stochastic,
         }
-        if "action_masks" in self._takes and (mask := _action_mask(env, info)) is not None:
-            offered["action_masks"] = np.asarray(mask, dtype=bool)[None]
+        if masks is not None:
+            offered["action_masks"] = masks
         keywords = {name: value for name, value in offered.items() if name in self._takes}
         if self._torch is None:
             actions = self._function(batch, **keywords)
@@ -157,9 +181,8 @@ class PythonAgent:
                 )
         returns_state = self.method == "predict" or "state" in keywords
         if returns_state and isinstance(actions, tuple) and len(actions) == 2:
-            actions, self._state = actions
-        self._is_first = False
-        return spaces.only_action(actions, getattr(env, "action_space", None))
+            actions, state = actions
+        return actions, state
 
     def _tensors(self, batch: Any) -> Any:
         if isinstance(batch, dict):

@@ -20,6 +20,10 @@ class Preprocessing:
     def apply(self, batch: Any, is_first: bool) -> Any:
         raise NotImplementedError
 
+    def for_another(self) -> "Preprocessing":
+        """The same work, for an episode that runs at the same time."""
+        return self
+
 
 class Normalise(Preprocessing):
     def __init__(self, wrapper: Any) -> None:
@@ -44,6 +48,9 @@ class StackFrames(Preprocessing):
         if is_first:
             return self._stack.reset(batch)
         return self._stack.update(batch, np.array([False]), [{}])[0]
+
+    def for_another(self) -> Preprocessing:
+        return copy.deepcopy(self)
 
 
 class TransposeImages(Preprocessing):

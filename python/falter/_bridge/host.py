@@ -103,6 +103,8 @@ class Host:
             agent_as_released=as_released and not is_new_agent,
             judges_as_released=as_released and not self.starts_from_stored_test,
             agent_settings=[name for name in _AGENT_SETTINGS if settings.get(name)],
+            agent_batch=settings.get("agent_batch") or 1,
+            no_checks=bool(settings.get("no_checks")),
         )
 
     def open_robot(self, scene: str, table: dict[str, Any], agent: dict[str, Any] | None) -> Any:

@@ -6,6 +6,7 @@ carries arrays to it, and values from it to the environment and to the user's ow
 
 import contextlib
 import copy
+import dataclasses
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -29,8 +30,15 @@ class Disturber:
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.own = {name: _made(name, given) for name, given in setup.own_disturbances.items()}
+        self._unused = copy.deepcopy(self.own) if setup.agent_batch > 1 else {}
         self._packed = b""
         self._env: Any = None
+
+    def for_another(self) -> "Disturber":
+        """One for an environment that runs at the same time. A disturbance may keep state."""
+        another = Disturber(dataclasses.replace(self.setup, own_disturbances={}))
+        another.own = copy.deepcopy(self._unused)
+        return another
 
     @contextlib.contextmanager
     def episode(self, environment: Environment, trial: Trial) -> Iterator["DisturbedEpisode"]:

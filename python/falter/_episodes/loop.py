@@ -1,22 +1,41 @@
 """The one loop that steps an episode in Python."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, TypeVar
 
-from falter._agents.base import Agent
+from falter._agents.base import Agent, Question
 from falter._episodes.environments import Environment
 from falter._episodes.hooks import StepHook
 from falter.episode import Episode
 
+Result = TypeVar("Result")
+# Work that stops wherever it needs an action. It is sent that, or thrown what the agent raised.
+Asking = Generator[Question, Any, Result]
 
-def play_to_end(
+
+def answered_by(agent: Agent, steps: Asking[Result]) -> Result:
+    """Runs the steps to their end, with this agent's actions."""
+    try:
+        question = next(steps)
+        while True:
+            try:
+                action = agent.act(*question)
+            except BaseException as error:
+                question = steps.throw(error)
+            else:
+                question = steps.send(action)
+    except StopIteration as end:
+        result: Result = end.value
+        return result
+
+
+def steps_to_end(
     environment: Environment,
-    agent: Agent,
     hooks: Sequence[StepHook],
     episode: Episode,
     observation: Any,
     info: dict[str, Any],
-) -> tuple[Any, dict[str, Any]]:
+) -> Asking[tuple[Any, dict[str, Any]]]:
     """Plays on from what `reset` returned, and returns the last observation and info.
 
     It counts in `episode` as it goes, so the number of steps is known even if something raises.
@@ -30,7 +49,7 @@ def play_to_end(
     while not (terminated or truncated):
         for change in observation_changes:
             observation = change(observation)
-        action = agent.act(observation, environment.env, info)
+        action = yield observation, environment.env, info
         for change in action_changes:
             action = change(action)
         observation, reward, terminated, truncated, info = environment.step(action)

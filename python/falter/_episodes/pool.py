@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from falter._episodes.groups import Group, deal
 from falter._episodes.job import episode_job
 from falter._episodes.setup import Setup, Trial
 from falter._workers.pool import WorkerPool
@@ -26,11 +27,29 @@ class EpisodePool(WorkerPool):
         self._has_originals = count != 0 and _is_in_this_process(setup)
         self._first_check: tuple[Trial, Reply] | None = None
         self._is_repeatable = True
+        self._has_time_limit = count != 0 or timeout is not None
 
     def perform(self, method: Method, tasks: Sequence[Any]) -> list[Reply]:
         if method == "check":
             return [self._check(trial) for trial in tasks]
+        is_batched = self._setup.agent_batch > 1 and self._setup.agent_form == "python"
+        if method == "play" and is_batched and tasks:
+            return self._play_in_groups(tasks)
         return super().perform(method, tasks)
+
+    def _play_in_groups(self, trials: Sequence[Trial]) -> list[Reply]:
+        seconds = self._limit.seconds if self._has_time_limit else None
+        dealt = deal(trials, self._setup.agent_batch, len(self._workers))
+        shared = [indices for indices in dealt if len(indices) > 1]
+        groups = [Group(trials=[trials[i] for i in each], seconds=seconds) for each in shared]
+        replies: dict[int, Reply] = {}
+        for indices, outcome in zip(shared, super().perform("play_group", groups), strict=True):
+            if "replies" in outcome:
+                replies.update(zip(indices, outcome["replies"], strict=True))
+        # A crash or a hang takes its whole group. Alone, only the episode that caused it has one.
+        left = [index for index in range(len(trials)) if index not in replies]
+        replies.update(zip(left, super().perform("play", [trials[i] for i in left]), strict=True))
+        return [replies[index] for index in range(len(trials))]
 
     def _check(self, trial: Trial) -> Reply:
         if self._first_check is None:

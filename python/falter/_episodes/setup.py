@@ -51,3 +51,6 @@ class Setup:
     as_released: bool
     agent_as_released: bool
     judges_as_released: bool
+
+    agent_batch: int = 1  # how many episodes' observations an agent in Python gets in one call
+    no_checks: bool = False

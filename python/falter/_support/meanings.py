@@ -17,6 +17,7 @@ MEANINGS = {
     "margin": "How far an episode was from failing, as a function or a formula.",
     "kind": "What tells one kind of failure from another, as a function or formulas.",
     "max_steps": "Episodes are truncated at this length.",
+    "agent_batch": "Each worker plays this many episodes at once, with one call of a Python agent.",
     "episode_timeout": "The seconds after which an episode is an error; 60 by default.",
     "stochastic": "Sample actions as in training, with a seed for each episode.",
     "vecnormalize": "The file of the agent's observation statistics.",

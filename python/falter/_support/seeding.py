@@ -4,6 +4,7 @@ import contextlib
 import random
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,24 @@ def seed_globals(seed: int) -> None:
         (torch.manual_seed if torch.cuda.is_initialized() else torch.default_generator.manual_seed)(
             seed
         )
+
+
+def global_states() -> tuple[Any, ...]:
+    """The generators' states, in a form that `==` compares."""
+    numpy_state: Any = np.random.get_state()
+    name, key, *rest = numpy_state
+    torch = sys.modules.get("torch")
+    torch_state = torch.get_rng_state().numpy().tobytes() if torch else None
+    return random.getstate(), (name, key.tobytes(), *rest), torch_state
+
+
+def set_global_states(states: tuple[Any, ...]) -> None:
+    python_state, (name, key, *rest), torch_state = states
+    random.setstate(python_state)
+    np.random.set_state((name, np.frombuffer(key, np.uint32).tolist(), *rest))
+    if torch_state is not None:
+        torch = sys.modules["torch"]
+        torch.set_rng_state(torch.frombuffer(bytearray(torch_state), dtype=torch.uint8))
 
 
 @contextlib.contextmanager

@@ -65,6 +65,10 @@ def flattener(space: Any) -> Callable[[Any], list[float]]:
 
 def signals(observation: Any) -> list[float]:
     """A few numbers that stand for an observation. An image gives the means of its bands."""
+    if type(observation) is np.ndarray and observation.ndim == 1 and observation.dtype.kind == "f":
+        # This is asked at each step, and most observations are such a row.
+        row: list[float] = observation[:_MAX_SIGNALS].tolist()
+        return row
     if isinstance(observation, Mapping):
         return signals(tuple(observation[key] for key in sorted(observation, key=str)))
     if isinstance(observation, tuple | list):

@@ -3,12 +3,12 @@
 import dataclasses
 from typing import Any
 
+from falter._episodes.environments import Environment
 from falter._episodes.hooks import StepHook
 from falter._episodes.player import Player
-from falter._episodes.setup import Setup, Trial
+from falter._episodes.setup import Setup
 from falter._video.camera import MODE, FilmHook, takes_render_mode
 from falter._workers.protocol import Method, Reply
-from falter.episode import Episode
 
 
 class FilmingPlayer(Player):
@@ -36,13 +36,12 @@ class FilmingPlayer(Player):
         setup = self._setup
         if setup.constructor.get("render_mode") != MODE and takes_render_mode(setup.env):
             constructor = {**setup.constructor, "render_mode": MODE}
-            self._setup = dataclasses.replace(setup, constructor=constructor)
-            self._close_environment()
+            self._setup = self._lane.setup = dataclasses.replace(setup, constructor=constructor)
+            self._lane.close()
 
-    def _hooks_for(self, trial: Trial, episode: Episode) -> list[StepHook]:
-        hooks = super()._hooks_for(trial, episode)
-        if self._shot is None or self._environment is None:
-            return hooks
+    def _own_hooks(self, environment: Environment) -> list[StepHook]:
+        if self._shot is None:
+            return []
         cut, last_step = self._shot["cut"], self._shot["last_step"]
-        self._film = FilmHook(self._environment.env, cut, last_step, self._has_opengl)
-        return [*hooks, self._film]
+        self._film = FilmHook(environment.env, cut, last_step, self._has_opengl)
+        return [self._film]

@@ -46,9 +46,10 @@ def _within(limit: TimeLimit | None) -> Iterator[None]:
 
     def on_alarm(*_: object) -> None:
         left = heartbeat.latest + limit.seconds - time.monotonic()
+        # A task of many episodes goes on after one of them has been stopped.
+        signal.setitimer(signal.ITIMER_REAL, left if left > 0 else limit.seconds)
         if left <= 0:
             raise TimeoutError(limit.message)
-        signal.setitimer(signal.ITIMER_REAL, left)
 
     previous = signal.signal(signal.SIGALRM, on_alarm)
     callers_alarm = signal.setitimer(signal.ITIMER_REAL, limit.seconds)

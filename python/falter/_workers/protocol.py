@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol
 
 # What came of one task. For an episode, `crates/python/src/reply.rs` lists the keys.
 Reply = dict[str, Any]
-Method = Literal["probe", "play", "check", "screen", "train"]
+Method = Literal["probe", "play", "play_group", "check", "screen", "train"]
 
 
 class Handler(Protocol):
