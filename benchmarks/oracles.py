@@ -13,19 +13,25 @@ from pathlib import Path
 import falter
 import faults
 
-# Tuning and the first score used seeds below 30,000.
-FIRST_SEED = 40_000
-SEEDS = {"probes": {"stock": 16, "legal": 3}, "lpea": {"stock": 2}}
+# Tuning used seeds below 50,000.
+FIRST_SEED = 60_000
+SEEDS = {"probes": {"stock": 4, "correct": 4}, "lpea": {"stock": 5}}
+
+
+def is_for(oracle: str, group: str, algorithm: str) -> bool:
+    """LPEA gets the programs of its study, which has three algorithms."""
+    is_studied = group in ("published", "legal", "stock") and algorithm in faults.STUDIED
+    return oracle == "probes" or is_studied
 
 
 def checks(oracle: str, groups: list[str]) -> list[tuple[str, str, int]]:
     """Each check's oracle, program and seed. No two programs share a seed."""
     return [
-        (oracle, program.key, FIRST_SEED + 100 * number + repeat)
+        (oracle, program.key, FIRST_SEED + 10 * number + repeat)
         for number, (group, program) in enumerate(
             (group, program) for group, programs in faults.GROUPS.items() for program in programs
         )
-        if group in groups and (oracle == "probes" or program.algorithm != "DQN")
+        if group in groups and is_for(oracle, group, program.algorithm)
         for repeat in range(SEEDS[oracle].get(group, 1))
     ]
 
@@ -34,8 +40,9 @@ def run(folder: Path, oracle: str, key: str, seed: int) -> None:
     out = folder / oracle / f"{key}-{seed}"
     if not (out / "check.json").exists():
         # In this process, so that PyTorch is imported once and not for every check.
+        trainer = faults.PROGRAMS[key].build()
         check = falter.check_trainer(
-            f"sb3:faults:{key}", oracle=oracle, seed=seed, out=out, workers=0, all_plants=True
+            trainer, oracle=oracle, seed=seed, out=out, workers=0, all_plants=True
         )
         failed = [name for name, found in check.probes.items() if found.status == "fail"]
         print(key, seed, check.verdict, *failed, f"{check.summary['seconds']:.0f} s", flush=True)
