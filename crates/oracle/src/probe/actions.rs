@@ -3,7 +3,7 @@
 use super::answers::{Answers, STEPS_UNSEEN};
 use super::diagnosis::{Fault, behaviour};
 use super::grading::{Grade, ProbeTask, Reading, Variant};
-use super::policy::with_determinism;
+use super::policy::{with_determinism, with_fresh_starts};
 use super::record::{Visit, average, centre_and_spread, during, share, taken_in};
 use super::world::{Move, Next, World};
 use crate::agent::{Answer, Method};
@@ -48,10 +48,13 @@ pub fn continuous_bandit(variant: &Variant) -> ProbeTask {
     // Within ±1, scaling changes nothing, so a fault of scaling is left for `bounds` to name.
     const BEST: &[&[f64]] = &[&[0.4], &[-0.4]];
     let world = aiming(ActionSpace::symmetric(1, 1.0), 1.0, BEST);
-    ProbeTask::new(world, variant, |answers: &mut Answers| {
+    let own = variant.clone();
+    ProbeTask::new(world, variant, move |answers: &mut Answers| {
         let readings = aim(answers, 1.0, BEST)?;
         let suspects = answers.visits().map(|visits| behaviour::in_aim(visits, &readings));
-        with_determinism(answers, Grade::suspecting(readings, suspects.unwrap_or_default()))
+        let grade = Grade::suspecting(readings, suspects.unwrap_or_default());
+        let grade = with_fresh_starts(answers, &own, grade);
+        with_determinism(answers, grade)
     })
 }
 

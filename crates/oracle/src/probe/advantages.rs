@@ -11,23 +11,27 @@ use falter_core::ActionSpace;
 /// Half the range of a real action.
 const REACH: f64 = 3.0;
 
-/// One state, which pays `base`, and up to `gain` more for the last choice or for real actions
-/// whose numbers have the signs +, −, +, and so on.
-fn one_armed(variant: &Variant, size: usize, base: f64, gain: f64) -> World {
+/// One step, which pays `base`, and up to `gain` more for the last choice or for real actions
+/// whose numbers have the signs +, −, +, and so on. Half of the steps pay `luck` besides.
+fn one_armed(variant: &Variant, size: usize, [base, gain, luck]: [f64; 3]) -> World {
     let continuous = variant.continuous;
     let actions = if continuous {
         ActionSpace::symmetric(size, REACH as f32)
     } else {
         ActionSpace::Discrete(size)
     };
-    World::new(1, [0], actions, move |Move { action, .. }| {
-        let merit = if continuous {
-            average(turned(action).map(|number| f64::from(number > 0.0)))
-        } else {
-            f64::from(action[0] as usize + 1 == size)
-        };
-        (base + gain * merit, Next::End)
-    })
+    let starts = if luck > 0.0 { 2 } else { 1 };
+    let mut world =
+        World::new(starts, 0..starts, actions, move |Move { state, action, .. }| {
+            let merit = if continuous {
+                average(turned(action).map(|number| f64::from(number > 0.0)))
+            } else {
+                f64::from(action[0] as usize + 1 == size)
+            };
+            (base + gain * merit + luck * state as f64, Next::End)
+        });
+    world.disguise(starts - 1, 0);
+    world
 }
 
 /// An action's numbers, with every second one negated, so that more is better in each.
@@ -38,7 +42,7 @@ fn turned(action: &[f64]) -> impl Iterator<Item = f64> {
 pub fn clip(variant: &Variant) -> ProbeTask {
     let range = variant.declared.clip_range.unwrap_or(0.0);
     let continuous = variant.continuous;
-    let world = one_armed(variant, if continuous { 1 } else { 2 }, -1.0, 2.0);
+    let world = one_armed(variant, if continuous { 1 } else { 2 }, [-1.0, 2.0, 0.0]);
     ProbeTask::new(world, variant, move |answers: &mut Answers| {
         let reading = if continuous {
             moved_mean(answers, range)?
@@ -88,8 +92,10 @@ fn best_clipped_move(range: f64) -> f64 {
 
 fn normalised(variant: &Variant, base: f64, gain: f64) -> ProbeTask {
     let continuous = variant.continuous;
-    // There are so many ways to go that a policy that merely drifts seldom takes the best.
-    let world = one_armed(variant, if continuous { 6 } else { 8 }, base, gain);
+    // There are so many ways to go that a policy that merely drifts seldom takes the best. Once a
+    // policy always makes the best choice, only luck keeps the advantages' deviation above 0.
+    let (size, luck) = if continuous { (6, 0.0) } else { (8, gain / 10.0) };
+    let world = one_armed(variant, size, [base, gain, luck]);
     ProbeTask::new(world, variant, move |answers: &mut Answers| {
         let reading = if continuous {
             let least = turned(&answers.rows(Method::Act)?[0]).fold(f64::MAX, f64::min) / REACH;

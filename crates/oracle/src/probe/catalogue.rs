@@ -195,7 +195,6 @@ pub const PROBES: &[Probe] = &[
         task: "a cue whose reward comes two steps later, after states that look alike",
         look_at: "the hidden state: how it is carried in rollouts, stored, and replayed in order in updates",
         reads: Method::Value,
-        rests_on: &["chain"],
         make: memory::memory,
         ..OF_MEMORY
     },
@@ -203,7 +202,7 @@ pub const PROBES: &[Probe] = &[
         name: "recall",
         task: "a cue, and then a question that only the cue answers",
         look_at: "the policy's hidden state: how it is carried in rollouts, and replayed in updates",
-        rests_on: &["memory", "bandit", "continuous-bandit"],
+        rests_on: &["memory"],
         make: memory::recall,
         ..OF_MEMORY
     },

@@ -1,9 +1,10 @@
 //! Probes of the critic. No action matters in them, so the true values hold for any policy.
 
 use super::answers::Answers;
-use super::diagnosis::{entropy_bonuses, true_entropy_steps};
+use super::diagnosis::{Fault, entropy_bonuses, true_entropy_steps};
 use super::grading::{Gauge, Grade, ProbeTask, Reading, Variant};
 use super::world::{GAMMA, Move, Next, World};
+use crate::agent::{Answer, Method};
 
 pub(super) const TOLERANCE: f64 = 0.18;
 const SQUARED: f64 = GAMMA * GAMMA;
@@ -23,10 +24,21 @@ fn contrast(count: usize) -> Vec<(usize, f64)> {
     (0..2 * count).map(|state| (state, if state < count { weight } else { -weight })).collect()
 }
 
+/// Whether the values are right when each state is shown to a blank memory. If they are wrong after
+/// the state's history, that is how the critic must have been trained.
+fn are_right_without_history(answers: &mut Answers, gauges: &[Gauge]) -> Answer<bool> {
+    let states = 0..answers.world.observations.len();
+    let alone = |state: usize| Ok(answers.after(Method::Value, &[state])?[0]);
+    let values = states.map(alone).collect::<Answer<Vec<_>>>()?;
+    let holds =
+        |gauge: &Gauge| Reading { learned: gauge.read(&values), ..gauge.truth.clone() }.holds();
+    Ok(gauges.iter().all(holds))
+}
+
 /// Reads the gauges, allowing for the entropy bonus that brings the true values nearest.
 fn gauged(world: World, variant: &Variant, gauges: Vec<Gauge>) -> ProbeTask {
     let allowance = variant.entropy_allowance();
-    let own_gauges = gauges.clone();
+    let (own_gauges, is_recurrent) = (gauges.clone(), variant.declared.recurrent);
     let mut task = ProbeTask::new(world, variant, move |answers: &mut Answers| {
         let values = answers.values()?;
         let read = |bonus: &[f64]| -> Vec<Reading> {
@@ -51,6 +63,12 @@ fn gauged(world: World, variant: &Variant, gauges: Vec<Gauge>) -> ProbeTask {
                     readings = others;
                 }
             }
+        }
+        if is_recurrent
+            && worst(&readings) > 1.0
+            && are_right_without_history(answers, &own_gauges)?
+        {
+            return Ok(Grade::suspecting(readings, &[Fault::MemoryLost]));
         }
         Ok(Grade { readings, values, ..Grade::default() })
     });

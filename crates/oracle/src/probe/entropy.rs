@@ -34,20 +34,41 @@ fn balanced_reward(weight: f64, continuous: bool, action: &[f64]) -> f64 {
     }
 }
 
+pub fn bonus(variant: &Variant) -> ProbeTask {
+    if variant.continuous { bonus_on_spread(variant) } else { bonus_on_choices(variant) }
+}
+
+/// A peak of reward narrows the policy, by about √2 for each unit of its log deviation if
+/// advantages are normalised. A bonus of 3 or more widens it faster.
+fn bonus_on_spread(variant: &Variant) -> ProbeTask {
+    let steepness = 1.0 / variant.reward_scale();
+    let world = World::new(1, [0], variant.two_ways(), move |Move { action, .. }| {
+        (-steepness * action[0].powi(2), Next::End)
+    });
+    ProbeTask::new(world, variant, |answers: &mut Answers| {
+        let Some(visits) = answers.visits() else { return Ok(Grade::unseen(STEPS_UNSEEN)) };
+        let spread =
+            |when| average(during(visits, when).iter().map(|visit| visit.action[0].powi(2))).sqrt();
+        let name = "the spread of late actions, as a share of the first ones'";
+        let kept = spread(0.6..1.0) / spread(0.0..0.15).max(1e-6);
+        let reading = Reading::at_least(name, 1.0, kept, 0.88);
+        Ok(Grade::suspecting(vec![reading], &[Fault::EntropyBonusLost]))
+    })
+}
+
 /// The better way gains about 2 in advantage, whether or not that is normalised. Under a bonus of β
 /// it is then taken with odds near exp(2 / β), which are 2 to 1 at most.
-pub fn bonus(variant: &Variant) -> ProbeTask {
-    let (for_rule, for_grading) = (variant.clone(), variant.clone());
+fn bonus_on_choices(variant: &Variant) -> ProbeTask {
     let gain = 2.0 / variant.reward_scale();
     let world = World::new(1, [0], variant.two_ways(), move |Move { action, .. }| {
-        (gain * (for_rule.choice(action) as f64 - 0.5), Next::End)
+        (gain * (action[0] - 0.5), Next::End)
     });
     let weight = variant.declared.entropy_bonus.unwrap_or(f64::INFINITY);
     let expected = 1.0 / (1.0 + libm::exp(-2.0 / weight));
     ProbeTask::new(world, variant, move |answers: &mut Answers| {
         let Some(visits) = answers.visits() else { return Ok(Grade::unseen(STEPS_UNSEEN)) };
         let late = during(visits, 0.6..1.0).iter();
-        let better = average(late.map(|visit| for_grading.choice(&visit.action) as f64));
+        let better = average(late.map(|visit| visit.action[0]));
         let name = "the share of late actions that go the more common way";
         let reading = Reading::at_most(name, expected, better.max(1.0 - better), 0.92);
         Ok(Grade::suspecting(vec![reading], &[Fault::EntropyBonusLost]))

@@ -34,6 +34,23 @@ pub(super) fn with_determinism(answers: &mut Answers, mut grade: Grade) -> Answe
     Ok(grade)
 }
 
+/// Adds a wrong reading if, in a bandit's training, actions followed the previous episode. Such a
+/// memory can stop all learning, and then no probe of memory would get far enough to show it.
+pub(super) fn with_fresh_starts(answers: &Answers, variant: &Variant, mut grade: Grade) -> Grade {
+    /// Chance gets past this in under one training in 10,000.
+    const MOST: f64 = 9.0;
+    let Some(visits) = answers.visits().filter(|_| variant.declared.recurrent) else {
+        return grade;
+    };
+    let dependence = behaviour::dependence_on_last_episode(visits, answers.world.starts.len());
+    if dependence > MOST {
+        let name = "how far actions in training follow the last episode, in standard errors";
+        grade.readings.push(Reading::at_most(name, 0.0, dependence, MOST));
+        grade.suspects = vec![Fault::MemoryKeptInRollouts];
+    }
+    grade
+}
+
 pub fn gradients(variant: &Variant) -> ProbeTask {
     // Any task would do. In this one, no part of an agent is right from the start.
     let own = variant.clone();
@@ -63,7 +80,9 @@ pub fn bandit(variant: &Variant) -> ProbeTask {
     ProbeTask::new(world, variant, move |answers: &mut Answers| {
         let readings = choices(answers, &own, &BEST)?;
         let suspects = answers.visits().map(|visits| behaviour::in_choices(visits, &BEST));
-        with_determinism(answers, Grade::suspecting(readings, suspects.unwrap_or_default()))
+        let grade = Grade::suspecting(readings, suspects.unwrap_or_default());
+        let grade = with_fresh_starts(answers, &own, grade);
+        with_determinism(answers, grade)
     })
 }
 

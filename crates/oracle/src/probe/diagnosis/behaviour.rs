@@ -32,6 +32,26 @@ pub fn has_moved(visits: &[Visit], continuous: bool) -> bool {
     (0..visits[0].action.len()).any(moved)
 }
 
+/// How strongly the actions of one-step episodes depend on how the previous episode began, in
+/// standard deviations of what chance gives. Starts are drawn independently, so only a memory
+/// that outlives its episode can make them depend on it.
+pub fn dependence_on_last_episode(visits: &[Visit], states: usize) -> f64 {
+    let mut chi_square = 0.0;
+    for state in 0..states {
+        let taken = taken_in(visits, state, 0);
+        let mean = average(taken.iter().copied());
+        let variance = average(taken.iter().map(|action| (action - mean).powi(2))).max(1e-12);
+        for previous in 0..states {
+            let after = |visit: &&Visit| (visit.state, visit.previous_start) == (state, previous);
+            let gaps: Vec<_> =
+                visits.iter().filter(after).map(|visit| visit.action[0] - mean).collect();
+            chi_square += gaps.len() as f64 * average(gaps).powi(2) / variance;
+        }
+    }
+    let freedom = (states * (states - 1)) as f64;
+    (chi_square - freedom) / (2.0 * freedom).sqrt()
+}
+
 /// The suspects where a bandit's choices are not `best`.
 pub fn in_choices(visits: &[Visit], best: &[usize]) -> &'static [Fault] {
     let shares = |when: std::ops::Range<f64>| -> Vec<f64> {
