@@ -33,7 +33,7 @@ Settings = dict[str, Any]
 # Python's words for an argument that a subclass has fixed, or does not take.
 _REFUSED = re.compile(r"(?:multiple values for (?:keyword )?|unexpected keyword )argument '(\w+)'")
 # An entropy's weight is declared as it is in the probe that measures it.
-_MEASURED_IN = {"sac": "entropy"}
+_MEASURED_IN = {"sac": "entropy", "ppo": "bonus", "a2c": "bonus"}
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,8 @@ class Training(ABC):
                     raise
                 if refused[1] in self.settings:
                     raise InputError(
-                        f"{self.algorithm.__name__} has no setting `{refused[1]}`, or fixes it itself"
+                        f"{self.algorithm.__name__} has no setting `{refused[1]}`, "
+                        "or fixes it itself"
                     ) from None
                 del arguments[refused[1]]
 

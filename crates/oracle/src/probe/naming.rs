@@ -87,6 +87,13 @@ fn gather_evidence(
 
 /// Names the fault that a probe suspects, if each of its last trainings suspects that one alone.
 fn adopt_suspects(finding: &mut Finding) {
+    // A stale memory is seen and not inferred, so one training is enough. In the others it may
+    // have spoilt the policy before it showed.
+    let stale = Fault::MemoryKeptInRollouts;
+    if finding.attempts.iter().any(|attempt| attempt.suspects == [stale]) {
+        finding.faults.push(stale);
+        return;
+    }
     let suspects: BTreeSet<Fault> =
         last_round(finding).flat_map(|attempt| attempt.suspects.iter().copied()).collect();
     if suspects.len() == 1 && last_round(finding).all(|attempt| !attempt.suspects.is_empty()) {

@@ -73,6 +73,12 @@ struct Theory {
     layout: Layout,
 }
 
+impl Theory {
+    fn has(&self, fault: Fault) -> bool {
+        self.flaws.iter().any(|flaw| flaw.fault == fault)
+    }
+}
+
 struct Fitting<'a> {
     evidence: &'a [Evidence],
     /// Whether a theory must also fit the probes that did not fail.
@@ -107,9 +113,13 @@ pub fn explain(evidence: &[Evidence], variant: &Variant) -> Vec<Explanation> {
     for (index, explanation) in explanations.iter_mut().enumerate() {
         let possible: BTreeSet<Fault> =
             blames.iter().flat_map(|blame| &blame[index]).copied().collect();
-        let is_certain = |fault: &Fault| {
-            let has_it = |theory: &Theory| theory.flaws.iter().any(|flaw| flaw.fault == *fault);
-            fitting.is_strict && theories.iter().all(has_it)
+        let is_certain = |&fault: &Fault| {
+            // Values that run away hold no trace of a second fault.
+            let shows_it = |theory: &Theory| {
+                theory.has(fault)
+                    && (fault == Fault::ValuesRunAway || !theory.has(Fault::ValuesRunAway))
+            };
+            fitting.is_strict && theories.iter().all(shows_it)
         };
         let (faults, suspects): (Vec<_>, Vec<_>) = possible.into_iter().partition(is_certain);
         explanation.faults = faults;
