@@ -12,6 +12,7 @@ from statistics import median
 from typing import Any
 
 import faults
+from faults.causes import CAUSES
 from matplotlib import pyplot
 from sklearn import metrics
 
@@ -25,7 +26,7 @@ def load(folder: Path) -> list[Check]:
     for path in sorted(folder.glob("*/check.json")):
         key = path.parent.name.rpartition("-")[0]
         facts = {"key": key, "group": groups[key], "algorithm": faults.PROGRAMS[key].algorithm}
-        is_faulty = groups[key] in ("published", "extra")
+        is_faulty = groups[key] in faults.FAULTY
         checks.append({**json.loads(path.read_text()), **facts, "faulty": is_faulty})
     return checks
 
@@ -54,6 +55,8 @@ def row(*cells: object) -> None:
 
 
 def quality(name: str, checks: list[Check], score: Callable[[Check], float], axes: Any) -> None:
+    if not checks:
+        return
     for algorithm, own in by_algorithm(checks).items():
         truth, flagged = [c["faulty"] for c in own], [fails(c) for c in own]
         right, alarms, missed, found = metrics.confusion_matrix(truth, flagged).ravel()
@@ -96,6 +99,20 @@ def groups(checks: list[Check]) -> None:
             row(group, len(own), *verdicts, f"{median(seconds):.0f}", f"{max(seconds):.0f}")
 
 
+def naming(checks: list[Check]) -> None:
+    """A name is right only if every cause that is named is true of the fault."""
+    found = [check for check in checks if check["faulty"] and fails(check)]
+    names = right = 0
+    for check in found:
+        named = {key for probe in check["probes"] for key in probe["faults"]}
+        is_right = bool(named) and named <= CAUSES[faults.PROGRAMS[check["key"]].name]
+        names, right = names + bool(named), right + is_right
+        if not is_right:
+            listed = {key for probe in check["probes"] for key in probe["suspects"]}
+            row(check["key"], ", ".join(sorted(named)), ", ".join(sorted(listed)))
+    print(f"Of {len(found)} found, a cause is named for {names}, and rightly for {right}.")
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     probes, lpea = load(folder / "probes"), load(folder / "lpea")
@@ -108,8 +125,11 @@ if __name__ == "__main__":
     quality("Probes", probes, lambda check: check["suspicion"], left)
     quality("LPEA", lpea, lpea_score, right)
     figure.savefig(folder / "roc.svg", metadata={"Date": None, "Creator": None})
-    print("LPEA by ϑ and θ:")
-    thresholds(lpea)
+    if lpea:
+        print("LPEA by ϑ and θ:")
+        thresholds(lpea)
+    print("Where no cause was named or a wrong one, with those named and those listed:")
+    naming(probes)
     print("Where the probes were wrong or unsure:")
     for check in probes:
         if check["verdict"] != ("fail" if check["faulty"] else "pass"):

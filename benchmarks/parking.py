@@ -129,7 +129,7 @@ def hunts(label: str, seeds: int, *flags: object) -> None:
     print(
         f"{label}, {seeds} seeds: {mean(runs, 'episodes'):,.0f} episodes, "
         f"{mean(runs, 'failures'):,.1f} failures, "
-        f"{np.mean(kinds):.1f} kinds ({min(kinds)} to {max(kinds)}), {mean(runs, 'wall'):.1f} s",
+        f"{np.mean(kinds):.1f} kinds {sorted(kinds)}, {mean(runs, 'wall'):.1f} s",
         flush=True,
     )
 
@@ -163,8 +163,10 @@ def time() -> None:
 
 
 def surrogates() -> None:
-    for model in ("trees", "mlp", "bnn", "ensemble"):
-        hunts(model, 3, *TEST, *KINDS, "--budget", 1000, "--surrogate", model)
+    for strategy, models in (("kinds", "trees mlp bnn ensemble"), ("kinds+sure", "bnn ensemble")):
+        for model in models.split():
+            flags = ["--strategy", strategy, "--surrogate", model, "--budget", 1000]
+            hunts(f"{model}, {strategy}", 8, *TEST, *flags)
 
 
 if __name__ == "__main__":

@@ -1,17 +1,21 @@
 """Steps a second on one core, policy included, beside the usual ways to run an agent.
 
-python benchmarks/throughput.py    # also needs `pip install envpool`
+python benchmarks/throughput.py [cartpole] [lunar_lander] [python_agent]
+
+It also needs `pip install envpool`.
 """
 
 import os
+import sys
 import time
 import warnings
+from pathlib import Path
 from typing import Any
 
 import envpool
 import gymnasium
 import torch
-from common import PACKAGE, falter, zoo
+from common import PACKAGE, falter, main, zoo
 from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
 
@@ -77,6 +81,18 @@ def lunar_lander() -> None:
     )
 
 
+def python_agent() -> None:
+    """The same agent as a PyTorch module. A run of one episode gives the time to start."""
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+    test = ["--env", "gym:LunarLander-v3", "--agent", "py:lander_agent:module", "--workers", 1]
+    start = falter("run", *test, "--random", 1, program=PACKAGE)["wall"]
+    print(f"Starting takes {start:.1f} s")
+    for size in (1, 32):
+        run = falter("run", *test, "--random", 400, "--agent-batch", size, program=PACKAGE)
+        whole, playing = (run["steps"] / (run["wall"] - spent) for spent in (0, start))
+        print(f"--agent-batch {size}: {whole:,.0f} steps/s, and {playing:,.0f} once started")
+
+
 def report(label: str, run: dict[str, Any], peers: dict[str, float]) -> None:
     ours = run["steps"] / run["wall"]
     print(f"{label}, whole process: {ours:,.0f} steps/s")
@@ -88,5 +104,4 @@ if __name__ == "__main__":
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
-    cartpole()
-    lunar_lander()
+    main(cartpole, lunar_lander, python_agent)

@@ -11,13 +11,17 @@ from pathlib import Path
 from common import PACKAGE
 
 TRAINERS = [
-    "ppo",
-    "a2c",
-    "dqn",
-    "sac",
-    "td3",
-    "faults:ppo_time_outs_terminal",
-    "faults:td3_max_of_critics",
+    "sb3:ppo",
+    "sb3:dqn",
+    "sb3:sac",
+    "sb3:td3",
+    "sb3_contrib:tqc",
+    "rsl_rl:ppo",
+    "skrl:ppo",
+    "tianshou:ppo",
+    "tianshou:sac",
+    "sb3_contrib:recurrent_ppo",
+    "rsl_rl:recurrent_ppo",
 ]
 # PyTorch imports its compiler with the first optimiser.
 IMPORTS = "import stable_baselines3, torch._dynamo, os; os._exit(0)"
@@ -38,6 +42,6 @@ def timed(command: list[str]) -> tuple[float, str]:
 if __name__ == "__main__":
     print(f"imports alone: {timed([sys.executable, '-c', IMPORTS])[0]:.1f} s")
     for trainer in TRAINERS:
-        flags = ["--trainer", f"sb3:{trainer}", "--seed", "50000", "--json"]
+        flags = ["--trainer", trainer, "--seed", "50000", "--json"]
         seconds, printed = timed([*PACKAGE, "check-trainer", *flags])
         print(f"{trainer}: {json.loads(printed)['verdict']} in {seconds:.1f} s", flush=True)

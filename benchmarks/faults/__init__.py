@@ -14,8 +14,6 @@ GROUPS = {
     "correct": correct.OTHERS,
 }
 FAULTY = ("published", "extra", "field")
-# The algorithms of LPEA's study.
-STUDIED = ("A2C", "PPO", "TD3")
 PROGRAMS = {program.key: program for group in GROUPS.values() for program in group}
 
 

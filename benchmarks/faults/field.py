@@ -1,4 +1,4 @@
-"""Faults that were met in trainers in use, and their relatives. The probes were designed for them."""
+"""Faults that were met in trainers in use, and their kin. The probes were designed for them."""
 
 from functools import partial
 

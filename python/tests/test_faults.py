@@ -11,6 +11,7 @@ from falter.tasks import sample_task
 
 sys.path.insert(0, str(ROOT / "benchmarks"))
 import faults
+from faults.causes import CAUSES
 from faults.patching import Edit, Program
 
 # Between them they have ends, time limits, long episodes and bounds other than ±1.
@@ -41,7 +42,9 @@ CHANGED = [*faults.published.FAULTS, *faults.published.LEGAL, *faults.extra.FAUL
 
 def test_the_corpus_is_whole():
     assert (len(faults.published.FAULTS), len(faults.published.LEGAL)) == (48, 8)
-    assert len(faults.PROGRAMS) == len(CHANGED) + len(faults.STOCK)
+    assert len(faults.PROGRAMS) == sum(map(len, faults.GROUPS.values()))
+    faulty = [program for group in faults.FAULTY for program in faults.GROUPS[group]]
+    assert {program.name for program in faulty} == set(CAUSES)
 
 
 @pytest.mark.filterwarnings("ignore:Using a target size")

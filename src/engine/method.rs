@@ -16,8 +16,8 @@ use std::sync::Arc;
 
 /// Each strategy's name, and the options that may follow it after a `+`.
 const STRATEGIES: [(&str, Kind, &[&str]); 8] = [
-    ("default", Kind::Default, &["raw", "frozen", "greedy"]),
-    ("kinds", Kind::Kinds, &["raw", "frozen", "greedy"]),
+    ("default", Kind::Default, &["raw", "frozen", "greedy", "sure"]),
+    ("kinds", Kind::Kinds, &["raw", "frozen", "greedy", "sure"]),
     ("random", Kind::Random, &[]),
     ("coverage", Kind::Coverage, &[]),
     ("replay", Kind::Replay, &[]),
@@ -290,6 +290,9 @@ impl Method {
             Guided::new(space, &self.history(inputs, seed)?, settings, inputs.pool.clone());
         if let Guide::Learner(Learner::Foreign(classifier), _) = &self.guide {
             guided = guided.with_classifier(classifier.clone());
+        }
+        if self.has("sure") {
+            guided = guided.without_doubt();
         }
         Ok(guided.without(Ablation { frozen: self.has("frozen"), greedy: self.has("greedy") }))
     }

@@ -48,6 +48,18 @@ fn uncertainty_falls_as_examples_come_in() {
 }
 
 #[test]
+fn a_guide_draws_rare_failures_often_without_believing_them_common() {
+    let targets = (0..2000).map(|row| f32::from(row % 20 == 0)).collect();
+    let examples = Examples { inputs: Matrix::zeros(2000, 1), targets, weights: vec![1.0; 2000] };
+    for model in MODELS {
+        let guide = model.fit_to_guide(&examples, 0);
+        let probability = guide.predict(&Matrix::zeros(1, 1))[0].probability;
+        // Drawn that way but not weighted back, the failures would be half of the examples.
+        assert!((0.03..0.25).contains(&probability), "{model:?}: {probability}");
+    }
+}
+
+#[test]
 fn weights_move_the_probability() {
     let examples = Examples {
         inputs: Matrix::zeros(400, 1),

@@ -127,7 +127,7 @@ pub fn entropy_by_state(variant: &Variant) -> ProbeTask {
         let name = "what a free step is worth more than a sharp one";
         let least = f64::midpoint(expected, if_shared);
         let reading = Reading::at_least(name, expected, values[0] - values[1], least);
-        let alone = Reading::at_least("V(a free step to come)", free, values[0], 0.45 * free);
+        let alone = Reading::at_least("V(a free step to come)", free, values[0], 0.68 * free);
         Ok(Grade::suspecting(vec![reading, alone], &[Fault::EntropyOfOtherStates]))
     })
 }

@@ -5,6 +5,7 @@ mod archive;
 mod candidates;
 mod coding;
 mod combinations;
+mod hope;
 mod lessons;
 mod novelty;
 mod pace;
@@ -23,6 +24,7 @@ use falter_core::{
     Episode, Error, PastEpisode, Purpose, Request, Result, Rng, Runner, Space, Strategy, Stream,
     Trial,
 };
+use hope::Hope;
 use pace::Pace;
 use rayon::ThreadPool;
 use rayon::prelude::*;
@@ -63,6 +65,7 @@ pub struct Guided {
     settings: GuidedSettings,
     pool: Arc<ThreadPool>,
     archive: Archive,
+    adds_doubt: bool,
     pace: Pace,
     screened: u64,
 }
@@ -86,6 +89,7 @@ impl Guided {
             settings,
             pool,
             archive,
+            adds_doubt: true,
             pace: Pace::default(),
             screened: 0,
         }
@@ -100,6 +104,11 @@ impl Guided {
         (self.frozen, self.archive.ignores_kinds) =
             (ablation.frozen.then_some(None), ablation.greedy);
         self
+    }
+
+    /// Leaves out the surrogate's uncertainty, to measure what that is worth.
+    pub fn without_doubt(self) -> Self {
+        Self { adds_doubt: false, ..self }
     }
 
     /// A history that says what a fitted surrogate believes: random scenarios, of which those that it
@@ -140,10 +149,15 @@ impl Guided {
             (&self.space, &self.archive, &self.pool, Instant::now());
         let fit = |examples: &_, seed| match (&self.frozen, &self.learner) {
             (Some(Some(first)), _) => Ok(first.clone()),
-            (_, Learner::Native(model)) => Ok(model.fit(examples, seed).into()),
+            (_, Learner::Native(model)) => Ok(model.fit_to_guide(examples, seed).into()),
             (_, Learner::Foreign(classifier)) => classifier.fit(examples, seed).map(Arc::from),
         };
-        let Some(selector) = pool.install(|| Selector::fit(space, archive, fit, rng))? else {
+        let is_network = matches!(self.learner, Learner::Native(model) if model != Model::Trees);
+        let hope = Hope {
+            adds_doubt: self.adds_doubt,
+            tempers_a_network: is_network && !archive.ignores_kinds,
+        };
+        let Some(selector) = pool.install(|| Selector::fit(space, archive, fit, hope, rng))? else {
             return Ok(None);
         };
         if let Some(first) = &mut self.frozen {

@@ -5,6 +5,7 @@
 use super::archive::Archive;
 use super::candidates::{Breeder, Candidate};
 use super::combinations::Forecast;
+use super::hope::Hope;
 use super::lessons::{examples, matrix};
 use super::novelty::Novelty;
 use super::{coding, screening};
@@ -44,6 +45,7 @@ pub struct Selector<'a> {
     forecast: Forecast<'a>,
     /// How many leading numbers of a code the models read.
     inputs: usize,
+    hope: Hope,
     greed: f32,
 }
 
@@ -53,6 +55,7 @@ impl<'a> Selector<'a> {
         space: &Space,
         archive: &'a Archive,
         fit: impl Fn(&Examples, u64) -> Result<Arc<dyn Surrogate>>,
+        hope: Hope,
         rng: &mut Rng,
     ) -> Result<Option<Self>> {
         let failures = archive.some_failures(FAILURES_READ, rng);
@@ -71,6 +74,7 @@ impl<'a> Selector<'a> {
             novelty: Novelty::new(&failures, &archive.dead_ends().collect::<Vec<_>>(), &weights),
             forecast: Forecast::fit(archive, &failures, inputs, rng.bits()),
             inputs,
+            hope,
             greed: GREED[0] + freshness * (GREED[1] - GREED[0]),
         }))
     }
@@ -85,9 +89,7 @@ impl<'a> Selector<'a> {
             (self.surrogate.predict(&inputs), self.forecast.unseen(&inputs));
         let distances = self.novelty.distances(&places);
         let scored = |(row, candidate): (usize, Candidate)| {
-            // Doubt is a reason to look.
-            let hope =
-                predictions[row].probability + predictions[row].uncertainty.unwrap_or(0.0) + 1e-4;
+            let hope = self.hope.of(predictions[row]);
             if self.archive.ignores_kinds {
                 return Scored { candidate, place: Vec::new(), promise: hope, distance: 0.0 };
             }

@@ -2,7 +2,7 @@
 
 use super::Examples;
 use super::network::Committee;
-use super::training::{Minibatches, Scaler, Schedule};
+use super::training::{Minibatches, Schedule};
 use falter_core::{Rng, Stream};
 use falter_nn::{Adam, Mlp, exp};
 
@@ -68,6 +68,8 @@ impl Posterior {
 #[derive(Clone)]
 pub struct Variational {
     posterior: Posterior,
+    /// Below 1, the posterior is a tempered one.
+    prior_weight: f32,
     optimisers: [Adam; 2],
     /// Room for a sampled network, and the gradients of μ and log σ.
     scratch: [Mlp; 3],
@@ -84,6 +86,7 @@ impl Variational {
             .for_each(|matrix| matrix.padded_mut().fill(INITIAL_LOG_SIGMA));
         Self {
             posterior,
+            prior_weight: 1.0,
             optimisers: [0; 2].map(|_| Adam::new(&zeros, 0.0)),
             scratch: [0; 3].map(|_| zeros.clone()),
         }
@@ -96,7 +99,8 @@ impl Variational {
         [mean_adam.rate, sigma_adam.rate] = rates;
         self.posterior.sample(sampled, rng);
         batches.gradient(sampled, of_mean, rng);
-        self.posterior.gradients(sampled, (batches.count() as f32).recip(), of_mean, of_log_sigma);
+        let prior_share = self.prior_weight / batches.count() as f32;
+        self.posterior.gradients(sampled, prior_share, of_mean, of_log_sigma);
         mean_adam.step(&mut self.posterior.mean, of_mean);
         sigma_adam.step(&mut self.posterior.log_sigma, of_log_sigma);
     }
@@ -109,16 +113,18 @@ impl Variational {
 }
 
 pub fn fit(examples: &Examples, schedule: &Schedule, seed: u64) -> Committee {
-    let scaler = Scaler::fit(&examples.inputs);
+    let scaler = schedule.scaler(&examples.inputs);
     let (scaled, mut rng) = (scaler.apply(&examples.inputs), Rng::new(seed, Stream::Surrogate, 0));
     let mut variational = Variational::new(&schedule.widths(examples.inputs.columns()), &mut rng);
-    let mut batches = Minibatches::new(examples, &scaled, schedule.batch);
+    variational.prior_weight = schedule.prior_weight;
+    let mut batches = schedule.minibatches(examples, &scaled);
     // The prior guards against overfitting, so few examples get as many steps as many do.
     for step in 0..schedule.max_steps {
         let rate = schedule.rate_at(step, schedule.max_steps);
         variational.step(&mut batches, [rate, SIGMA_HASTE * rate], &mut rng);
+        schedule.shrink_inputs(&mut variational.posterior.mean, rate);
     }
-    Committee { networks: variational.draw(SAMPLES, &mut rng), scaler }
+    Committee { networks: variational.draw(schedule.samples, &mut rng), scaler }
 }
 
 #[cfg(test)]

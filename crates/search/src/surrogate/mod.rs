@@ -69,7 +69,15 @@ impl Model {
 
     /// Fits from scratch, on the current rayon pool. The seed fixes the result.
     pub fn fit(self, examples: &Examples, seed: u64) -> Box<dyn Surrogate> {
-        let schedule = Schedule::default();
+        self.fit_by(Schedule::default(), examples, seed)
+    }
+
+    /// The same, for a hunt. That refits often, on examples of which few are worth anything.
+    pub fn fit_to_guide(self, examples: &Examples, seed: u64) -> Box<dyn Surrogate> {
+        self.fit_by(Schedule::of_a_guide(), examples, seed)
+    }
+
+    fn fit_by(self, schedule: Schedule, examples: &Examples, seed: u64) -> Box<dyn Surrogate> {
         match self {
             Self::Trees => Box::new(trees::Forest::fit(examples, seed)),
             Self::Mlp => Box::new(network::fit(examples, &schedule, 1, seed)),

@@ -1,6 +1,6 @@
 //! The MLP, and the deep ensemble (Lakshminarayanan, Pritzel and Blundell, 2017).
 
-use super::training::{Minibatches, Scaler, Schedule};
+use super::training::{Scaler, Schedule};
 use super::{Examples, Prediction, Surrogate};
 use falter_core::{Rng, Stream};
 use falter_nn::{Adam, Dense, Matrix, Mlp, Tape, sigmoid};
@@ -82,23 +82,22 @@ impl Committee {
 }
 
 pub fn fit(examples: &Examples, schedule: &Schedule, members: u64, seed: u64) -> Committee {
-    let scaler = Scaler::fit(&examples.inputs);
+    let scaler = schedule.scaler(&examples.inputs);
     let (scaled, widths) =
         (scaler.apply(&examples.inputs), schedule.widths(examples.inputs.columns()));
     let train = |member| {
         let mut rng = Rng::new(seed, Stream::Surrogate, member);
         let (mut network, mut gradient) =
             (Mlp::random(&widths, || rng.unit() as f32), Mlp::zeros(&widths));
-        let (mut adam, mut batches) = (
-            Adam::new(&network, schedule.rate),
-            Minibatches::new(examples, &scaled, schedule.batch),
-        );
+        let (mut adam, mut batches) =
+            (Adam::new(&network, schedule.rate), schedule.minibatches(examples, &scaled));
         adam.weight_decay = WEIGHT_DECAY;
         let steps = schedule.steps(scaled.rows());
         for step in 0..steps {
             adam.rate = schedule.rate_at(step, steps);
             batches.gradient(&network, &mut gradient, &mut rng);
             adam.step(&mut network, &gradient);
+            schedule.shrink_inputs(&mut network, adam.rate);
         }
         network
     };

@@ -1,5 +1,6 @@
 //! The two DQNs of Trujillo et al. (2020).
 
+use super::Training;
 use falter_core::Rng;
 use falter_nn::{Adam, Dense, Matrix, Mlp, Tape};
 use serde::{Deserialize, Serialize};
@@ -49,7 +50,7 @@ pub struct Transition {
 pub struct Dqn {
     model: Model,
     pub network: Mlp,
-    target: Mlp,
+    target: Option<Mlp>,
     gradient: Mlp,
     adam: Adam,
     memory: Vec<Transition>,
@@ -79,13 +80,19 @@ fn tie(layer: &mut Dense) {
 
 impl Dqn {
     /// Starts as Keras does: Glorot-uniform weights, and no bias.
-    pub fn new(model: Model, observed: usize, actions: usize, rng: &mut Rng) -> Self {
+    pub fn new(
+        model: Model,
+        observed: usize,
+        actions: usize,
+        training: &Training,
+        rng: &mut Rng,
+    ) -> Self {
         let widths = model.widths(observed, actions);
         let mut network = Mlp::zeros(&widths);
         for (index, layer) in network.layers.iter_mut().enumerate() {
             let copies = if index == 0 { model.states() } else { 1 };
             let (inputs, outputs) = (layer.inputs() / copies, layer.outputs() / copies);
-            let reach = (6.0 / (inputs + outputs) as f64).sqrt();
+            let reach = training.initial_reach.unwrap_or((6.0 / (inputs + outputs) as f64).sqrt());
             for row in 0..inputs {
                 layer.weights.row_mut(row)[..outputs]
                     .fill_with(|| rng.between(-reach, reach) as f32);
@@ -96,7 +103,7 @@ impl Dqn {
         }
         Self {
             model,
-            target: network.clone(),
+            target: training.has_target_network.then(|| network.clone()),
             gradient: Mlp::zeros(&widths),
             adam: Adam::new(&network, RATE),
             memory: Vec::new(),
@@ -108,7 +115,9 @@ impl Dqn {
     }
 
     pub fn copy_to_target(&mut self) {
-        self.target.clone_from(&self.network);
+        if let Some(target) = &mut self.target {
+            target.clone_from(&self.network);
+        }
     }
 
     /// Remembers a step, and takes one step of Adam on the squared error of a batch.
@@ -127,8 +136,8 @@ impl Dqn {
             before.row_mut(row).copy_from_slice(&step.before);
             after.row_mut(row).copy_from_slice(step.after.as_ref().unwrap_or(&step.before));
         }
-        let (values, later) =
-            (self.network.forward(before, tape), self.target.forward(after, target_tape));
+        let values = self.network.forward(before, tape);
+        let later = self.target.as_ref().unwrap_or(&self.network).forward(after, target_tape);
         // The error is a mean over the batch and over every output, though only one output errs.
         let share = 2.0 / (BATCH * values.columns()) as f32;
         slopes.padded_mut().fill(0.0);
@@ -153,7 +162,8 @@ mod tests {
     fn both_models_learn_a_chain_s_values_and_model_a_stays_tied() {
         for model in [Model::A, Model::B] {
             let mut rng = Rng::new(0, falter_core::Stream::Trainings, 0);
-            let (mut dqn, state) = (Dqn::new(model, 1, 1, &mut rng), |x| vec![x; model.states()]);
+            let mut dqn = Dqn::new(model, 1, 1, &Training::default(), &mut rng);
+            let state = |x| vec![x; model.states()];
             for step in 0..6000 {
                 let (before, reward, after) =
                     if step % 2 == 0 { (-1.0, -1.0, Some(state(1.0))) } else { (1.0, 10.0, None) };

@@ -3,9 +3,11 @@
 mod dqn;
 mod page;
 mod stage;
+mod training;
 
 pub use dqn::Model;
-pub use stage::{Stage, Task};
+pub use stage::{Stage, Step, Task};
+pub use training::Training;
 
 use falter_core::{ActionSpace, Result, refuse};
 use falter_report::{Footer, Kept};

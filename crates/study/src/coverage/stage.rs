@@ -1,5 +1,6 @@
 //! One stage: a new model is trained, and is tested after each episode that reaches the goal.
 
+use super::Training;
 use super::dqn::{Dqn, Model, Transition};
 use falter_core::{Result, Rng, Stream};
 use falter_coverage::{Meter, Plan, Thresholds, Tracker};
@@ -9,8 +10,6 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 const TESTS: usize = 20;
-/// The reward of the step that reaches the goal.
-const GOAL_REWARD: f64 = 10.0;
 /// ε falls by the first after each episode, down to the second.
 const EXPLORATION: (f64, f64) = (0.05, 0.01);
 
@@ -39,8 +38,23 @@ pub struct Task {
     pub thresholds: Thresholds,
 }
 
+/// One step of a stage, for whoever measures it in other ways than the study does.
+pub struct Step<'a> {
+    /// The training episode that it is in, or that its test episode follows.
+    pub episode: usize,
+    /// Its test episode's number among those that are played side by side. `None` in training.
+    pub test: Option<usize>,
+    /// Each counted layer's outputs.
+    pub layers: &'a [&'a [f32]],
+    pub reward: f64,
+    /// On an episode's last step, whether it has reached the goal.
+    pub succeeded: Option<bool>,
+}
+
 struct Learner<'a> {
     task: &'a Task,
+    training: Training,
+    witness: Option<&'a mut dyn FnMut(Step)>,
     model: Model,
     dqn: Dqn,
     plan: Arc<Plan>,
@@ -49,6 +63,7 @@ struct Learner<'a> {
 
 /// An episode in progress, with the states that the model sees.
 struct Drive {
+    number: usize,
     lane: Lane,
     seen: Vec<f32>,
     total_reward: f64,
@@ -72,17 +87,29 @@ impl Stage {
         task: &Task,
         model: Model,
         seed: u64,
+        poll: impl FnMut() -> Result<()>,
+    ) -> Result<Self> {
+        Self::play_as(task, model, Training::default(), seed, poll, None)
+    }
+
+    /// The same, with other choices in training. A `witness` is shown every step.
+    pub fn play_as<'a>(
+        task: &'a Task,
+        model: Model,
+        training: Training,
+        seed: u64,
         mut poll: impl FnMut() -> Result<()>,
+        witness: Option<&'a mut dyn FnMut(Step)>,
     ) -> Result<Self> {
         let mut rng = Rng::new(seed, Stream::Trainings, model as u64);
         let observed =
             (task.environment.interface)().observation.iter().map(|entry| entry.size).sum();
-        let dqn = Dqn::new(model, observed, task.actions, &mut rng);
+        let dqn = Dqn::new(model, observed, task.actions, &training, &mut rng);
         let widths: Vec<_> =
             model.counted().iter().map(|&layer| dqn.network.layers[layer].outputs()).collect();
         let plan = Arc::new(Plan::new(&widths, task.thresholds.clone(), &[])?);
         let (mut trained, mut tested) = (Tracker::new(&plan), Tracker::new(&plan));
-        let mut learner = Learner { task, model, dqn, plan, rng };
+        let mut learner = Learner { task, training, witness, model, dqn, plan, rng };
         let (mut training, mut testing) = (Vec::<Row>::new(), Vec::new());
         for episode in 0..task.episodes {
             poll()?;
@@ -106,14 +133,14 @@ impl Learner<'_> {
         exploration: Option<f64>,
         stage: &mut Tracker,
     ) -> Vec<Row> {
-        let Self { task, model, dqn, plan, rng } = self;
+        let Self { task, training, witness, model, dqn, plan, rng } = self;
         let (mut meter, mut tape, mut input) =
             (Meter::new(plan.clone()), Tape::default(), Matrix::default());
         let inputs = dqn.network.layers[0].inputs();
         let (mut observed, mut rows) = (vec![0.0; inputs / model.states()], Vec::new());
-        let begin = |_| {
+        let begin = |number| {
             let lane = Lane::new(task.environment, &task.environment.usual_scenario(rng));
-            let mut drive = Drive { lane, seen: vec![0.0; inputs], total_reward: 0.0 };
+            let mut drive = Drive { number, lane, seen: vec![0.0; inputs], total_reward: 0.0 };
             (0..model.states()).for_each(|_| drive.look(&mut observed));
             (drive, meter.begin())
         };
@@ -138,15 +165,25 @@ impl Learner<'_> {
                 };
                 let usual = drive.lane.step(&[action as f32]);
                 let reward = if drive.lane.terminated && drive.has_succeeded() {
-                    GOAL_REWARD
+                    training.goal_reward
                 } else {
                     usual
                 };
                 drive.total_reward += reward;
                 drive.look(&mut observed);
+                if let Some(witness) = witness {
+                    witness(Step {
+                        episode,
+                        test: exploration.is_none().then_some(drive.number),
+                        layers: &layers.iter().map(|layer| layer.row(row)).collect::<Vec<_>>(),
+                        reward,
+                        succeeded: drive.lane.is_over().then(|| drive.has_succeeded()),
+                    });
+                }
                 if exploration.is_some() {
-                    // As in the study's code, the time limit counts as an end too.
-                    let after = (!drive.lane.is_over()).then(|| drive.seen.clone());
+                    let has_ended = drive.lane.terminated
+                        || training.ends_at_time_limit && drive.lane.is_over();
+                    let after = (!has_ended).then(|| drive.seen.clone());
                     dqn.learn(
                         Transition {
                             before: input.row(row).to_vec(),
