@@ -46,9 +46,8 @@ def run(folder: Path, oracle: str, key: str, seed: int) -> None:
         warnings.simplefilter("ignore", falter.GateWarning)
         # In this process, so that PyTorch is imported once and not for every check.
         trainer = faults.PROGRAMS[key].build()
-        check = falter.check_trainer(
-            trainer, oracle=oracle, seed=seed, out=out, workers=0, all_plants=True
-        )
+        own = {"all_plants": True} if oracle == "lpea" else {}
+        check = falter.check_trainer(trainer, oracle=oracle, seed=seed, out=out, workers=0, **own)
         failed = [name for name, found in check.probes.items() if found.status == "fail"]
         print(key, seed, check.verdict, *failed, f"{check.summary['seconds']:.0f} s", flush=True)
 

@@ -16,6 +16,7 @@ class Disturbance:
         def before_step(self, env, value, step):
             env.unwrapped.state[1] += value * self.rng.normal()
 
+
     falter.hunt(env, agent, budget=500, disturb={"gust": Gust(falter.Real(0, 0.5))})
     ```
 
