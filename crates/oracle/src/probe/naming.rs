@@ -37,6 +37,11 @@ pub fn name_causes(
     }
     for finding in findings.iter_mut().filter(|finding| finding.status == Status::Fail) {
         adopt_suspects(finding);
+        if trial.plan.declared.recurrent && finding.name == "timeout-leak" {
+            // A memory that outlives a time-out carries the same news as a trace that does.
+            finding.suspects.append(&mut finding.faults);
+            finding.suspects.push(Fault::MemoryKeptInUpdates);
+        }
         put_in_words(finding);
     }
     Ok(Some(findings))

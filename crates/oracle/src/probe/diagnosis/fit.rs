@@ -15,12 +15,14 @@ const LIMITS: [f64; 3] = [1.0, 0.8, 0.7];
 /// A misfit this far above the best is ruled out, even within the limit.
 const LEAD: f64 = 0.35;
 /// Where the reference runs away, a real trainer's values depend on its pace and its network, so
-/// they need only be this far from the truth. That says little, and counts as a middling fit.
+/// they need only be this much larger than the truth. That says little, and counts as a
+/// middling fit.
 const RUNAWAY_DISTANCE: f64 = 1.0;
 const RUNAWAY_MISFIT: f64 = 0.5;
 /// The most that the entropy term of a collapsed policy is taken to cost in a step.
 const ENTROPY_COST: f64 = 4.0;
-const ROLLOUTS: [usize; 6] = [3, 5, 7, 11, 23, 127];
+/// In a loop of two states, a rollout of even length always ends in the same one.
+const ROLLOUTS: [usize; 9] = [3, 4, 5, 6, 7, 10, 11, 23, 127];
 const LAMBDAS: [f64; 4] = [0.0, 0.5, 0.8, 0.95];
 
 /// What a trainer learned in one probe of the critic.
@@ -46,9 +48,9 @@ impl Evidence {
         Self { gauges, reference, values, scatter, has_failed }
     }
 
-    fn is_far_off(&self) -> bool {
-        let miss = |gauge: &Gauge| (gauge.read(&self.values) - gauge.truth.expected).abs();
-        self.gauges.iter().any(|gauge| miss(gauge) > RUNAWAY_DISTANCE)
+    fn has_grown(&self) -> bool {
+        let excess = |gauge: &Gauge| gauge.read(&self.values).abs() - gauge.truth.expected.abs();
+        self.gauges.iter().any(|gauge| excess(gauge) > RUNAWAY_DISTANCE)
     }
 
     /// The factor on the true readings that brings them nearest to the learned ones.
@@ -211,7 +213,7 @@ impl Fitting<'_> {
         theory.flaws.iter().for_each(|flaw| (flaw.change)(&mut rules, self.scale));
         let slack = theory.flaws.iter().map(|flaw| slack(flaw.fault)).fold(0.0, f64::max);
         let outlook = piece.reference.outlook(&rules, theory.layout, &piece.values);
-        if outlook.runs_away() && piece.is_far_off() {
+        if outlook.runs_away() && piece.has_grown() {
             return RUNAWAY_MISFIT;
         }
         let allowance = match self.entropy_allowance {
@@ -302,9 +304,14 @@ mod tests {
             let named: BTreeSet<_> = explanations.iter().flat_map(|one| &one.faults).collect();
             // This fault moves the one value that it moves by little, so it may go unseen.
             let is_unseen = flaw.fault == Fault::WrongTraceWeight && named.is_empty();
+            let listed: BTreeSet<_> = explanations.iter().flat_map(|one| &one.suspects).collect();
+            // Cutting every rollout short lowers values much as a smaller discount does.
+            let is_listed_with_its_twin = flaw.fault == Fault::RolloutEndTerminal
+                && named.is_empty()
+                && listed == BTreeSet::from([&flaw.fault, &Fault::WrongDiscount]);
             assert!(
-                is_unseen || named == BTreeSet::from([&flaw.fault]),
-                "{:?}: {named:?}",
+                is_unseen || is_listed_with_its_twin || named == BTreeSet::from([&flaw.fault]),
+                "{:?}: {named:?}, or {listed:?}",
                 flaw.fault
             );
         }
