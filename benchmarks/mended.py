@@ -87,15 +87,6 @@ class SkrlResetsAtOnce:
         )
 
 
-class TianshouClampsTargets:
-    """Tianshou's TD3 lets its noise carry a target action past the bounds."""
-
-    def _target_q_compute_action(self, obs_batch: Any) -> Any:
-        decided = super()._target_q_compute_action(obs_batch)
-        decided.act = decided.act.clamp(-1.0, 1.0)
-        return decided
-
-
 def with_mend(mend: type, stock: type) -> type:
     return type(f"Mended{stock.__name__}", (mend, stock), {})
 
@@ -127,13 +118,6 @@ def skrl_next_step_trainer(name: str) -> Any:
     return Trainer(skrl_class(name), autoreset="next-step", wrapper=wrapper)
 
 
-def tianshou_trainer(name: str) -> Any:
-    from falter.tianshou import Trainer
-    from tianshou import algorithm
-
-    return Trainer(with_mend(TianshouClampsTargets, getattr(algorithm, name.upper())))
-
-
 SKRL_ON_POLICY = ("ppo", "a2c", "rpo", "trpo")
 SKRL_OFF_POLICY = ("dqn", "ddqn", "sac", "td3", "ddpg")
 SKRL_AGENTS = (*SKRL_ON_POLICY, *SKRL_OFF_POLICY, *(f"{name}_rnn" for name in SKRL_ON_POLICY))
@@ -141,7 +125,6 @@ MENDED = {
     "rsl_rl_ppo": (rsl_rl_trainer, "ppo"),
     "rsl_rl_recurrent_ppo": (rsl_rl_trainer, "recurrent_ppo"),
     "skrl_ppo_next_step": (skrl_next_step_trainer, "ppo"),
-    "tianshou_td3": (tianshou_trainer, "td3"),
     **{f"skrl_{name}": (skrl_trainer, name) for name in SKRL_AGENTS},
 }
 

@@ -7,7 +7,7 @@ import mended
 from faults.field import on_vectors
 from faults.patching import Written, each, with_real_actions
 
-TIANSHOU = "ppo a2c trpo npg reinforce dqn qrdqn c51 discrete_sac redq sac ddpg"
+TIANSHOU = "ppo a2c trpo npg reinforce dqn qrdqn c51 discrete_sac redq sac ddpg td3"
 
 
 def as_released(library: str, algorithm: str) -> Written:
@@ -16,7 +16,7 @@ def as_released(library: str, algorithm: str) -> Written:
 
 def with_its_mend(key: str) -> Written:
     """A released trainer that has a fault, with the least change that mends it."""
-    library = next(name for name in ("rsl_rl", "skrl", "tianshou") if key.startswith(name))
+    library = next(name for name in ("rsl_rl", "skrl") if key.startswith(name))
     name = key.removeprefix(f"{library}_")
     return Written(library, f"{name} mended", partial(getattr, mended, key))
 

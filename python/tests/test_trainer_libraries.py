@@ -68,7 +68,7 @@ def test_every_algorithm_trains_and_answers_within_the_bounds(library):
         ("skrl", "py:mended:skrl_ppo_next_step", "autoreset"),
         ("tianshou", "tianshou:ppo", "truncation"),
         ("tianshou", "tianshou:sac", "temperature"),
-        ("tianshou", "py:mended:tianshou_td3", "clamp"),
+        ("tianshou", "tianshou:td3", "smoothing"),
     ],
 )
 def test_correct_code_holds(library, trainer, probe):
@@ -82,7 +82,7 @@ def test_correct_code_holds(library, trainer, probe):
     [
         ("rsl_rl:ppo", "truncation", "timeout-from-last-state"),
         ("skrl:ppo,autoreset=next-step", "autoreset", "autoreset-step-trained"),
-        ("tianshou:td3", "clamp", "target-not-clamped"),
+        ("skrl:ppo", "truncation", "timeout-from-reset"),
     ],
 )
 def test_a_released_fault_is_named(trainer, probe, fault):
