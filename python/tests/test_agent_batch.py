@@ -93,7 +93,7 @@ def by_row(seen):
     return steer(seen) / 4 + 1e-6 * np.arange(len(seen))[:, None]
 
 
-def test_workers_replays_and_resuming_give_the_same_bits(tmp_path):
+def test_workers_replays_and_resuming_give_the_same_bits(tmp_path, monkeypatch):
     test = {"agent_batch": 5, "failure": {"return_below": 0.0}, "no_checks": True}
     whole = play(Walk, by_row, out=tmp_path / "whole", **test)
     assert endings(whole) != endings(play(Walk, by_row, **test | {"agent_batch": 1}))
@@ -103,14 +103,15 @@ def test_workers_replays_and_resuming_give_the_same_bits(tmp_path):
     calls = iter(range(1000))
 
     def interrupted(seen):
-        if stops and next(calls) == 150:
+        if "STOPS" in os.environ and next(calls) == 150:
             raise KeyboardInterrupt
         return by_row(seen)
 
-    stops = True
+    # A variable that the agent could see would be part of its hash.
+    monkeypatch.setenv("STOPS", "1")
     with pytest.raises(KeyboardInterrupt):
         play(Walk, interrupted, 200, out=tmp_path / "cut", **test)
-    stops = False
+    monkeypatch.delenv("STOPS")
     resumed = falter.resume(tmp_path / "cut", env=Walk, agent=interrupted, workers=0)
     assert endings(resumed) == endings(play(Walk, by_row, 200, **test))
 
@@ -131,7 +132,7 @@ class Lag(falter.Disturbance):
 
 def test_disturbances_and_rules_stay_with_their_episodes():
     disturb = {"action_delay": {}, "observation_noise": {}, "lag": Lag(falter.Real(0, 0.9))}
-    rules = {"signals": {"x": "obs[0]"}, "rules": {"near": {"signal": "x", "below": 0.6}}}
+    rules = {"signals": {"x": "observation[0]"}, "rules": {"near": {"signal": "x", "below": 0.6}}}
     result = assert_as_unbatched(Walk, steer, count=60, disturb=disturb, **rules)
     assert {episode.failed for episode in result.episodes} == {True, False}
 
@@ -284,7 +285,7 @@ class Counting(torch.nn.Module):
         (lambda seen: steer(seen - seen.mean(axis=0)), {}, "rows affect each other"),
         (lambda seen: np.random.rand(len(seen), 1), {}, "draws random numbers"),
         (lambda seen: [[-seen[0, 0]]], {}, r"not on 4:\nit gave an array of shape \(1, 1\)"),
-        (lambda seen: steer(seen.reshape(1, 2)), {}, r"(?s)not on 4:.*cannot reshape"),
+        (lambda seen: steer(seen.reshape(1, 2)), {}, r"not on 4:.*cannot reshape"),
     ],
 )
 @pytest.mark.parametrize("no_checks", [False, True])

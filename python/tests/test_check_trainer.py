@@ -24,10 +24,10 @@ def having(found, status):
 
 def test_correct_code_that_declares_nothing_passes(cli):
     printed = cli("check-trainer --trainer py:tabular:q_learning --out here").stdout
-    assert "passes: 9 of 9 probes held" in printed
+    assert "passes: 11 of 11 probes held" in printed
     assert "the trainer does not handle continuous actions" in printed
     page = Path("here/report.html").read_text()
-    assert page.count("<svg") == 9
+    assert page.count("<svg") == 11
     Path("here/report.html").unlink()
     cli("report here")
     assert Path("here/report.html").read_text() == page
@@ -38,7 +38,7 @@ def test_correct_code_that_declares_nothing_passes(cli):
     ("fault", "probe", "words"),
     [
         ("no discount", "chain", "has no discount"),
-        ("no mask", "chain", "terminal mask is missing"),
+        ("no mask", "autoreset", "terminal mask is missing"),
         ("time-outs", "truncation", "treated as terminal"),
         ("reset observation", "truncation", "from the reset observation"),
         ("greedy", "explore", "exploration"),
@@ -57,7 +57,7 @@ def test_a_fault_is_found_and_named(fault, probe, words):
 
 
 def test_probes_that_rest_on_a_failed_one_are_skipped():
-    found = check(functools.partial(tabular.q_learning, fault="no mask"))
+    found = check(functools.partial(tabular.q_learning, fault="no discount"))
     assert having(found, "fail") == ["chain"]
     assert "rests on `chain`" in found.probes["cycle"].message
 
@@ -115,7 +115,7 @@ def test_workers_do_not_change_the_result():
         ("raises", 'in raises\n    raise KeyError("no such layer")'),
         ("hangs", "in hangs\nTimeout: it took no step for 2 s"),
         ("dies", "exited with status 7"),
-        ("returns_a_matrix", "shape (4, 2) for 4 observations, and must return (4,)"),
+        ("returns_a_matrix", "shape (5, 2) for 5 observations, and must return (5,)"),
         ("returns_nothing", "must return an agent"),
         ("handles_nothing", "NotImplementedError: only images"),
     ],
@@ -187,9 +187,9 @@ def test_the_pytest_plugin_has_a_test_for_each_probe():
     )
     command = [sys.executable, "-m", "pytest", "--falter-trainer=py:tabular:q_learning", "-rf"]
     printed = subprocess.run(command, capture_output=True, text=True, check=False).stdout
-    assert "1 failed, 17 passed" in printed, printed
+    assert "1 failed, 20 passed" in printed, printed
     assert "FAILED test_mine.py::test_mine::truncation" in printed
-    assert "expected 0.80, learned 0.00" in printed
+    assert "expected 1.70, learned 0.50" in printed
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "a2c", "dqn", "sac", "td3"])

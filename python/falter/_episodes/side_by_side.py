@@ -137,7 +137,7 @@ class _Round:
                 self._begin_next(row)
             while self._asked:
                 began, running = time.monotonic(), len(self._asked)
-                self._step()
+                self._step_or_stop()
                 if self._seconds is not None:
                     self._keep_time(time.monotonic() - began, running, self._seconds)
         finally:
@@ -145,12 +145,25 @@ class _Round:
                 playing.steps.close()
         return self._replies
 
+    def _step_or_stop(self) -> None:
+        """A lone episode is stopped by an alarm, which may ring outside the episode's own code."""
+        try:
+            self._step()
+        except TimeoutError as error:
+            if self._seconds is not None or len(self._trials) > 1 or not self._playing:
+                raise
+            self._advance(dict.fromkeys(self._playing, error))
+
     def _step(self) -> None:
         asked, swaps = self._asked, self._swaps
         before = global_states() if swaps else None
         actions = self._owner.agent.act(asked)
         if swaps and global_states() != before:
             refuse_batches(DRAWS_NUMBERS)
+        self._advance(actions)
+
+    def _advance(self, actions: dict[int, Any]) -> None:
+        asked, swaps = self._asked, self._swaps
         for row, action in actions.items():
             playing = self._playing[row]
             if swaps:

@@ -24,7 +24,6 @@ from falter._trainers.pace import (
     pace_for,
     stepping_at,
 )
-from falter.checking import Declarations
 from falter.errors import InputError
 from falter.tasks import Task, sample_task
 
@@ -140,9 +139,6 @@ class Adapter:
         if continuous:
             declared["quick_steps"] = ON_PLANTS[kind].steps
             declared["published_steps"] = PUBLISHED_STEPS
-        declared = {
-            name: declared[name] for name in Declarations.__annotations__ if name in declared
-        }
         return declared | dict(self._declares)
 
     def __call__(self, task: Task) -> Any:

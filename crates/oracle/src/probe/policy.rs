@@ -91,12 +91,13 @@ fn fork(
     variant: &Variant,
     better: &'static [f64],
     worse: &'static [f64],
+    ends_show_start: bool,
     suspects: &'static [Fault],
 ) -> ProbeTask {
     let (for_rule, for_grading) = (variant.clone(), variant.clone());
     // After the start come the later steps of the better row, and then those of the worse.
     let states = better.len() + worse.len() - 1;
-    let world =
+    let mut world =
         World::new(states, [0], variant.two_ways(), move |Move { state, action, .. }| {
             let is_better =
                 if state == 0 { for_rule.choice(action) == 1 } else { state < better.len() };
@@ -110,6 +111,9 @@ fn fork(
                 if place + 1 == row.len() { Next::End } else { Next::To(first + place) },
             )
         });
+    if ends_show_start {
+        world.shown_at_end = 0;
+    }
     ProbeTask::new(world, variant, move |answers: &mut Answers| {
         Ok(Grade::suspecting(choices(answers, &for_grading, &[1])?, suspects))
     })
@@ -117,18 +121,25 @@ fn fork(
 
 /// Worth 0.34 against −0.34.
 pub fn delay(variant: &Variant) -> ProbeTask {
-    fork(variant, &[-0.3, 0.0, 1.0], &[0.3, 0.0, -1.0], &[Fault::LaterRewardsLost])
+    fork(variant, &[-0.3, 0.0, 1.0], &[0.3, 0.0, -1.0], false, &[Fault::LaterRewardsLost])
 }
 
 /// Worth 0.7 against 0.41, and without a discount 0.7 against 1.
 pub fn haste(variant: &Variant) -> ProbeTask {
-    fork(variant, &[0.7, 0.0, 0.0, 0.0, 0.0], &[0.0, 0.0, 0.0, 0.0, 1.0], &[Fault::NoDiscount])
+    fork(
+        variant,
+        &[0.7, 0.0, 0.0, 0.0, 0.0],
+        &[0.0, 0.0, 0.0, 0.0, 1.0],
+        false,
+        &[Fault::NoDiscount],
+    )
 }
 
 /// Worth 0.64 against 0.4, and where episodes run together 1.31 against 2.
 pub fn ending(variant: &Variant) -> ProbeTask {
     let suspects = &[Fault::NoMask, Fault::FlagsEarly, Fault::FlagsLate, Fault::LaterRewardsLost];
-    fork(variant, &[0.0, 0.0, 1.0], &[0.4], suspects)
+    // Episodes then run together whether a trainer goes on from the final observation or the reset.
+    fork(variant, &[0.0, 0.0, 1.0], &[0.4], true, suspects)
 }
 
 pub fn explore(variant: &Variant) -> ProbeTask {
