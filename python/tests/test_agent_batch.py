@@ -115,10 +115,10 @@ def test_workers_replays_and_resuming_give_the_same_bits(tmp_path, monkeypatch):
     resumed = falter.resume(tmp_path / "cut", env=Walk, agent=interrupted, workers=0)
     assert endings(resumed) == endings(play(Walk, by_row, 200, **test))
 
-    failures = [each for each in endings(whole) if each[3] == "True"]
-    replayed = falter.replay(whole, env=Walk, agent=by_row, workers=0)
-    assert failures
-    assert sorted(endings(replayed)) == sorted(failures)
+    indices = [failure.index for failure in whole.failures]
+    with pytest.warns(falter.GateWarning):
+        replayed = falter.replay(whole, env=Walk, agent=by_row, workers=0, episode=indices)
+    assert [case.status for case in replayed.cases] == ["fail"] * len(indices)
 
 
 class Lag(falter.Disturbance):
@@ -132,7 +132,7 @@ class Lag(falter.Disturbance):
 
 def test_disturbances_and_rules_stay_with_their_episodes():
     disturb = {"action_delay": {}, "observation_noise": {}, "lag": Lag(falter.Real(0, 0.9))}
-    rules = {"signals": {"x": "observation[0]"}, "rules": {"near": {"signal": "x", "below": 0.6}}}
+    rules = {"signals": {"x": "observation[0]"}, "rules": {"near": {"always": "x", "below": 0.6}}}
     result = assert_as_unbatched(Walk, steer, count=60, disturb=disturb, **rules)
     assert {episode.failed for episode in result.episodes} == {True, False}
 
