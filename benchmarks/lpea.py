@@ -5,8 +5,8 @@
     python benchmarks/lpea.py FOLDER settings          what each of TD3's quick settings is for
     python benchmarks/lpea.py FOLDER compiled          the compiled A2C beside the library's
 
-As in the study, the stock algorithm runs once for each fault. Each check is kept in FOLDER, and
-one that is already there is not run again.
+At the quick budget the stock algorithm runs once for each fault, as in the study. Each check is
+kept in FOLDER, and one that is already there is not run again.
 """
 
 import sys
@@ -41,13 +41,14 @@ TD3_SETTINGS: dict[str, dict[str, Any]] = {
 TD3_PROGRAMS = ("td3_stock", "td3_target_is_reward", "td3_stored_actions_cast")
 
 
-def programs(algorithm: str) -> list[tuple[str, Program]]:
+def programs(algorithm: str, effort: str = "quick") -> list[tuple[str, Program]]:
     """The group and the program of each check."""
 
     def group(name: str) -> list[tuple[str, Program]]:
         return [(name, each) for each in faults.GROUPS[name] if each.algorithm == algorithm]
 
-    return group("published") + group("legal") + group("stock") * len(group("published"))
+    stock_runs = 3 if effort == "published" else len(group("published"))
+    return group("published") + group("legal") + group("stock") * stock_runs
 
 
 def check(out: Path, trainer: Any, **options: Any) -> falter.Check:
@@ -79,7 +80,7 @@ def verdicts(folder: Path, effort: str, algorithm: str = "A2C") -> None:
         sys.exit("only A2C has a compiled form, and the others would take days")
     failed: dict[str, list[bool]] = {"published": [], "legal": [], "stock": []}
     print("Program, verdict, controllers that comply, and the median share on which V falls:")
-    for number, (group, program) in enumerate(programs(algorithm)):
+    for number, (group, program) in enumerate(programs(algorithm, effort)):
         seed = FIRST_SEED + number
         trainer = compiled(program) if effort == "published" else Trainer(program.build())
         result = check(folder / effort / f"{program.key}-{seed}", trainer, effort=effort, seed=seed)
