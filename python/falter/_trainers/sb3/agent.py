@@ -65,17 +65,18 @@ class RecurrentAgent:
         actions, self._memory = self._model.predict(observations, self._memory, deterministic=True)
         return actions
 
-    @torch.no_grad()
     def value(self, observations: Any) -> Any:
         states, starts, blank = self._inputs(observations)
         memory = self._memory or type(self._model._last_lstm_states)(blank, blank)
-        _, values, _, self._memory = self._policy(states, memory, starts)
+        with torch.no_grad():
+            _, values, _, self._memory = self._policy(states, memory, starts)
         return values
 
-    @torch.no_grad()
     def probabilities(self, observations: Any) -> Any:
         states, starts, blank = self._inputs(observations)
-        policy, self._memory = self._policy.get_distribution(states, self._memory or blank, starts)
+        memory = self._memory or blank
+        with torch.no_grad():
+            policy, self._memory = self._policy.get_distribution(states, memory, starts)
         return policy.distribution.probs
 
     def _inputs(self, observations: Any) -> tuple[Any, Any, Any]:
