@@ -221,13 +221,12 @@ def trainings() -> None:
     """Choices that change what is learnt, so that each needs its own record."""
     row("Training", *SUMMARY)
     for model, training in [
+        ("B", {}),
+        ("B", {"goal_reward": -1}),
+        ("B", {"ends_at_time_limit": False}),
         ("A", {}),
         ("A", {"initial_reach": 0.05}),
         ("A", {"has_target_network": False}),
-        ("B", {}),
-        ("B", {"goal_reward": 9}),
-        ("B", {"goal_reward": -1}),
-        ("B", {"ends_at_time_limit": False}),
     ]:
         summary(f"{model} {training}", recorded(PUBLISHED_TASK, model, **training))
 

@@ -93,6 +93,17 @@ def verdicts(folder: Path, effort: str, algorithm: str = "A2C") -> None:
     print(f"Accuracy on the faults and the stock runs: {accuracy:.3f}")
 
 
+class OnPlantsWith(Trainer):
+    """The probes keep their own settings, since the trainer reads its declarations there."""
+
+    def __init__(self, algorithm: type, on_plants: dict[str, Any]) -> None:
+        super().__init__(algorithm)
+        self._on_plants = on_plants
+
+    def _chosen(self, task: falter.Task) -> dict[str, Any]:
+        return super()._chosen(task) | (self._on_plants if task.oracle == "lpea" else {})
+
+
 def settings(folder: Path) -> None:
     print("Controllers that comply, on the same plants:")
     row("Settings", *TD3_PROGRAMS)
@@ -100,7 +111,7 @@ def settings(folder: Path) -> None:
         results = [
             check(
                 folder / "settings" / f"{key}-{name}",
-                Trainer(faults.PROGRAMS[key].build(), **arguments),
+                OnPlantsWith(faults.PROGRAMS[key].build(), arguments),
                 seed=FIRST_SEED + 100,
                 all_plants=True,
             )
