@@ -163,7 +163,7 @@ def time() -> None:
 
 
 def surrogates() -> None:
-    for strategy, models in (("kinds", "trees mlp bnn ensemble"), ("kinds+sure", "bnn ensemble")):
+    for strategy, models in (("kinds", "trees mlp bnn ensemble"), ("kinds+doubt", "bnn ensemble")):
         for model in models.split():
             flags = ["--strategy", strategy, "--surrogate", model, "--budget", 1000]
             hunts(f"{model}, {strategy}", 8, *TEST, *flags)

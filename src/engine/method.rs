@@ -16,8 +16,8 @@ use std::sync::Arc;
 
 /// Each strategy's name, and the options that may follow it after a `+`.
 const STRATEGIES: [(&str, Kind, &[&str]); 8] = [
-    ("default", Kind::Default, &["raw", "frozen", "greedy", "sure"]),
-    ("kinds", Kind::Kinds, &["raw", "frozen", "greedy", "sure"]),
+    ("default", Kind::Default, &["raw", "frozen", "greedy", "doubt"]),
+    ("kinds", Kind::Kinds, &["raw", "frozen", "greedy", "doubt"]),
     ("random", Kind::Random, &[]),
     ("coverage", Kind::Coverage, &[]),
     ("replay", Kind::Replay, &[]),
@@ -291,8 +291,8 @@ impl Method {
         if let Guide::Learner(Learner::Foreign(classifier), _) = &self.guide {
             guided = guided.with_classifier(classifier.clone());
         }
-        if self.has("sure") {
-            guided = guided.without_doubt();
+        if self.has("doubt") {
+            guided = guided.with_doubt();
         }
         Ok(guided.without(Ablation { frozen: self.has("frozen"), greedy: self.has("greedy") }))
     }

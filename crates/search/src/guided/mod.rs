@@ -89,7 +89,7 @@ impl Guided {
             settings,
             pool,
             archive,
-            adds_doubt: true,
+            adds_doubt: false,
             pace: Pace::default(),
             screened: 0,
         }
@@ -106,9 +106,9 @@ impl Guided {
         self
     }
 
-    /// Leaves out the surrogate's uncertainty, to measure what that is worth.
-    pub fn without_doubt(self) -> Self {
-        Self { adds_doubt: false, ..self }
+    /// Adds a network's uncertainty to its prediction. That has not been seen to find more kinds.
+    pub fn with_doubt(self) -> Self {
+        Self { adds_doubt: true, ..self }
     }
 
     /// A history that says what a fitted surrogate believes: random scenarios, of which those that it
@@ -154,7 +154,7 @@ impl Guided {
         };
         let is_network = matches!(self.learner, Learner::Native(model) if model != Model::Trees);
         let hope = Hope {
-            adds_doubt: self.adds_doubt,
+            adds_doubt: self.adds_doubt || !is_network,
             tempers_a_network: is_network && !archive.ignores_kinds,
         };
         let Some(selector) = pool.install(|| Selector::fit(space, archive, fit, hope, rng))? else {
