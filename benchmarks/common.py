@@ -33,6 +33,12 @@ def main(*parts: Callable[[], None]) -> None:
         named[name]()
 
 
+def row(*cells: object) -> None:
+    """Prints a row of a Markdown table."""
+    texts = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print("| " + " | ".join(texts) + " |", flush=True)
+
+
 def mean(runs: list[dict[str, Any]], key: str) -> float:
     return sum(run[key] for run in runs) / len(runs)
 

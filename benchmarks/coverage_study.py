@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 
 import numpy as np
-from common import main
+from common import main, row
 from coverage_record import Stage, stages
 from numpy.typing import NDArray
 from scipy.stats import spearmanr
@@ -119,10 +119,6 @@ def readings(meanings: list[str]) -> dict[str, Callable[[Stage], Points]]:
         **{name: partial(points, coverage=one) for name, one in list(thresholds.items())[1:]},
         **{name: partial(points, against=one) for name, one in rewards.items()},
     }
-
-
-def row(*cells: object) -> None:
-    print("", *cells, "", sep=" | ", flush=True)
 
 
 def correlations() -> None:

@@ -20,6 +20,7 @@ import falter
 import faults
 import numpy as np
 import torch
+from common import row
 from falter._trainers.pace import falling
 from falter._trainers.sb3.plants import PLANT_STEPS, ScaledDownPlant
 from falter.sb3 import Trainer
@@ -69,10 +70,6 @@ def compiled(program: Program) -> Any:
 
 def complying(result: falter.Check) -> str:
     return f"{sum(plant['falls'] >= 95 for plant in result.plants)} of {len(result.plants)}"
-
-
-def row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
 def verdicts(folder: Path, effort: str, algorithm: str = "A2C") -> None:

@@ -12,6 +12,7 @@ from statistics import median
 from typing import Any
 
 import faults
+from common import row
 from faults.causes import CAUSES
 from matplotlib import pyplot
 from sklearn import metrics
@@ -48,10 +49,6 @@ def by_algorithm(checks: list[Check]) -> dict[str, list[Check]]:
         name for name in (*STUDIED, "DQN", "SAC") if any(c["algorithm"] == name for c in checks)
     ]
     return {name: [c for c in checks if c["algorithm"] == name] for name in names} | {"All": checks}
-
-
-def row(*cells: object) -> None:
-    print("| " + " | ".join(f"{c:.3f}" if isinstance(c, float) else str(c) for c in cells) + " |")
 
 
 def quality(name: str, checks: list[Check], score: Callable[[Check], float], axes: Any) -> None:

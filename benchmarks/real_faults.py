@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import falter
+from common import row
 from faults.real import FAULTS
 from faults.real.entry import RealFault
 
@@ -26,10 +27,6 @@ def check(out: Path, build: Any, seed: int) -> falter.Check:
 
 def named(result: falter.Check) -> set[str]:
     return {key for finding in result.probes.values() for key in finding.faults}
-
-
-def row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
 def unmet(result: falter.Check) -> str:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from faults import correct, extra, field, published
-from faults.correct import STOCK as STOCK
 
 GROUPS = {
     "published": published.FAULTS,
