@@ -35,15 +35,9 @@ pub struct Workspace {
     /// The registers that hold the layers of neurons.
     layers: Vec<usize>,
     adjusted: Matrix,
-    drops_activations: bool,
 }
 
 impl Workspace {
-    /// One that has no [`Self::activations`], which lets a small network run faster.
-    pub fn without_activations() -> Self {
-        Self { drops_activations: true, ..Self::default() }
-    }
-
     /// Each layer's activations in the last [`Policy::act`], with a row for each episode.
     pub fn activations(&self) -> Vec<&Matrix> {
         self.layers.iter().map(|&register| &self.registers[register]).collect()
@@ -84,7 +78,7 @@ impl Policy {
         actions: &mut [f32],
         workspace: &mut Workspace,
     ) {
-        let Workspace { registers, layers, adjusted, drops_activations } = workspace;
+        let Workspace { registers, layers, adjusted } = workspace;
         self.network.prepare(registers, memories.len());
         let (size, inputs) = (self.observation_size, &mut registers[INPUT]);
         let observations = &observations[..memories.len() * size];
@@ -101,12 +95,8 @@ impl Policy {
         for (lane, memory) in memories.iter().enumerate().take_while(|_| is_recurrent) {
             registers[STATE].row_mut(lane).copy_from_slice(&memory.state);
         }
-        if *drops_activations {
-            self.network.forward_to_outputs(registers);
-        } else {
-            self.network.layer_registers().clone_into(layers);
-            self.network.forward(registers);
-        }
+        self.network.layer_registers().clone_into(layers);
+        self.network.forward(registers);
         for (lane, memory) in memories.iter_mut().enumerate().take_while(|_| is_recurrent) {
             memory.state.copy_from_slice(registers[self.network.next_state_register()].row(lane));
         }

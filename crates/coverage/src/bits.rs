@@ -1,6 +1,7 @@
 //! Sets of neurons, one bit each. Each layer starts a new word.
 
-pub use falter_nn::{mask, ones};
+use falter_nn::Masker;
+pub use falter_nn::ones;
 
 pub fn words(neurons: usize) -> usize {
     neurons.div_ceil(64)
@@ -25,12 +26,12 @@ pub fn members(set: &[u64]) -> impl Iterator<Item = usize> {
     set.iter().enumerate().flat_map(|(place, &word)| ones(word).map(move |bit| 64 * place + bit))
 }
 
-/// Adds the neurons whose output passes the test, and returns how many do.
+/// Adds the neurons whose output is above the level, and returns how many do.
 #[inline(always)]
-pub fn add_where(set: &mut [u64], outputs: &[f32], test: impl Fn(f32) -> bool + Copy) -> u32 {
-    let mut passed = 0;
+pub fn add_above(set: &mut [u64], outputs: &[f32], level: f32) -> u32 {
+    let (masker, mut passed) = (Masker::default(), 0);
     for (word, outputs) in set.iter_mut().zip(outputs.chunks(64)) {
-        let bits = mask(outputs, test);
+        let bits = masker.above(outputs, level);
         *word |= bits;
         passed += bits.count_ones();
     }

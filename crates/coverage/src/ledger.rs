@@ -51,7 +51,7 @@ impl Ledger {
         self.episodes = index + 1;
         if tracker.steps > 0 {
             self.extend_series(index, &values[2..2 + layers]);
-            self.sample.add(values, rollout);
+            self.sample.add(values, plan.episode_width(), rollout);
         }
         if matches!(rollout.verdict, Verdict::Fail | Verdict::Pass) {
             bits::unite(&mut self.by_verdict[usize::from(!rollout.failed())], &tracker.seen);

@@ -3,6 +3,7 @@
 
 mod bits;
 mod deficit;
+mod firing;
 mod ledger;
 mod meter;
 mod others;

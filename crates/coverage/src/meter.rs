@@ -1,10 +1,11 @@
 //! Coverage by episode, for many episodes side by side.
 
 use crate::Criterion::{Deficit, Dsa, Lsa};
+use crate::firing::Firing;
 use crate::tracker::{Scratch, surprises};
 use crate::{Plan, Tracker, bits, pack, usage};
 use falter_core::ActionSpace;
-use falter_nn::{Firing, Matrix, vectorised};
+use falter_nn::{Matrix, vectorised};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -52,8 +53,7 @@ pub struct Meter {
     /// Usage that no reading has carried off yet. One sum for all lanes stays in the cache.
     usage: usage::Pool,
     scratch: Scratch,
-    /// For each layer, its active neurons at the latest step.
-    firings: Vec<Firing>,
+    firing: Firing,
 }
 
 impl Trail {
@@ -93,9 +93,8 @@ impl Trail {
 
 impl Meter {
     pub fn new(plan: Arc<Plan>) -> Self {
-        let (width, usage) = (plan.episode_names().len(), usage::Pool::default());
-        let firings = vec![Firing::default(); plan.layers.len()];
-        Self { plan, width, usage, scratch: Scratch::default(), firings }
+        let (width, usage) = (plan.episode_width(), usage::Pool::default());
+        Self { plan, width, usage, scratch: Scratch::default(), firing: Firing::default() }
     }
 
     pub fn begin(&self) -> Trail {
@@ -161,34 +160,24 @@ impl Meter {
 
     /// The same for a basic plan, a layer at a time. It declines a step with a non-finite output.
     fn observe_by_layer(&mut self, layers: &[&Matrix], trails: &mut [Trail]) -> bool {
-        let (plan, threshold) = (&*self.plan, self.plan.thresholds.threshold);
+        let Self { plan, width, usage, firing, .. } = self;
+        let largest = firing.find(plan, layers);
+        if !largest.is_finite() {
+            return false;
+        }
         vectorised(
             #[inline(always)]
             || {
-                for (layer, firing) in layers.iter().zip(&mut self.firings) {
-                    firing.find(layer, |output| output > threshold);
-                }
-                let firings = &self.firings;
-                if !firings.iter().all(|firing| firing.bound.is_finite()) {
-                    return false;
-                }
-                for (place, (layer, firing)) in plan.layers.iter().zip(firings).enumerate() {
-                    let rows = firing.words.chunks_exact(layer.words.len());
-                    for (trail, active) in trails.iter_mut().zip(rows) {
-                        trail.reading.tracker.add_activity(place, layer.words.start, active);
-                    }
-                }
                 if plan.pools_usage() {
-                    let largest = firings.iter().fold(0.0, |most, one| one.bound.max(most));
-                    self.usage.add_all(plan, layers, largest);
+                    usage.add_all(plan, layers, largest, &firing.units);
                 }
-                for trail in trails {
-                    trail.reading.tracker.steps += 1;
-                    trail.score_any_mark(plan, self.width);
+                for (trail, active) in trails.iter_mut().zip(firing.active.chunks(plan.words())) {
+                    trail.reading.tracker.add_step(plan, active);
+                    trail.score_any_mark(plan, *width);
                 }
-                true
             },
-        )
+        );
+        true
     }
 
     /// The last trail that a meter has in progress must say so, since it carries the pooled usage.

@@ -68,7 +68,7 @@ impl Others {
                 // In a constant layer, no neuron is above this.
                 let (least, most) = top::span(outputs);
                 let level = least + settings.scaled_threshold * (most - least);
-                scaled += bits::add_where(set, outputs, |output| output > level);
+                scaled += bits::add_above(set, outputs, level);
             }
             if let Some(set) = pattern.get_mut(words.clone()) {
                 top::largest(outputs, settings.top_k, best);

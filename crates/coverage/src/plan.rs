@@ -219,6 +219,11 @@ impl Plan {
         self.names(|_| !self.pools_usage())
     }
 
+    /// How many those are.
+    pub fn episode_width(&self) -> usize {
+        2 + 2 * self.layers.len() + if self.pools_usage() { 0 } else { self.measured().count() }
+    }
+
     /// The names of a step's values.
     pub fn step_names(&self) -> Vec<String> {
         self.names(Criterion::is_stepwise)

@@ -1,6 +1,6 @@
 //! A layer's largest outputs, for TKNC, TKNP and scaled NC.
 
-use falter_nn::{mask, ones};
+use falter_nn::{Masker, ones};
 
 const LANES: usize = 8;
 
@@ -37,9 +37,10 @@ pub fn largest(outputs: &[f32], k: usize, best: &mut Vec<(f32, usize)>) {
         let rank: u32 = maxima.iter().map(|&other| u32::from(other >= most)).sum();
         floor = std::hint::select_unpredictable((rank as usize >= k) & (most > floor), most, floor);
     }
+    let (masker, below_floor) = (Masker::default(), floor.next_down());
     best.clear();
     for (block, chunk) in outputs.chunks(64).enumerate() {
-        for bit in ones(mask(chunk, |output| output >= floor)) {
+        for bit in ones(masker.above(chunk, below_floor)) {
             best.push((chunk[bit], 64 * block + bit));
         }
     }

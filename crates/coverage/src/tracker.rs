@@ -4,7 +4,7 @@ use crate::Criterion::{self, *};
 use crate::others::Others;
 use crate::steps::{StepLog, Steps};
 use crate::{Plan, bits, usage};
-use falter_nn::{mask, vectorised};
+use falter_nn::{Masker, vectorised};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -112,7 +112,7 @@ impl Tracker {
     #[inline(always)]
     fn observe_activity(&mut self, plan: &Plan, row: &[&[f32]], active: &mut Vec<u64>) {
         let (threshold, StepLog { rows, discoveries }) = (plan.thresholds.threshold, &mut self.log);
-        let (first, mut word, mut total) = (rows.len(), 0, 0);
+        let (masker, first, mut word, mut total) = (Masker::default(), rows.len(), 0, 0);
         active.resize(self.seen.len(), 0);
         if plan.per_step {
             rows.resize(first + 2 + 2 * row.len(), 0.0);
@@ -120,7 +120,7 @@ impl Tracker {
         for (layer, (outputs, activity)) in row.iter().zip(&mut self.activity).enumerate() {
             let mut count = 0;
             for outputs in outputs.chunks(64) {
-                let now = mask(outputs, |output| output > threshold);
+                let now = masker.above(outputs, threshold);
                 if plan.per_step && now & !self.seen[word] != 0 {
                     discoveries.push((first, word, now));
                 }
@@ -138,21 +138,20 @@ impl Tracker {
         }
     }
 
-    /// Counts one step's active neurons of a layer, whose words begin at `first`.
+    /// Takes in a step by its active neurons alone, where the plan is basic.
     #[inline(always)]
-    pub(crate) fn add_activity(&mut self, layer: usize, first: usize, active: &[u64]) {
-        let mut count = 0;
-        // A layer has too few words for a vectorised loop to pay.
-        let mut add = |seen: &mut [u64], active: &[u64]| {
-            bits::unite(seen, active);
-            count += bits::count(active);
-        };
-        match *active {
-            [only] => add(&mut self.seen[first..][..1], &[only]),
-            [a, b, c, d] => add(&mut self.seen[first..][..4], &[a, b, c, d]),
-            _ => add(&mut self.seen[first..], active),
+    pub(crate) fn add_step(&mut self, plan: &Plan, active: &[u64]) {
+        self.steps += 1;
+        let (seen, mut layer, mut count) = (&mut self.seen[..active.len()], 0, 0);
+        // A layer has too few words for a loop of its own to pay.
+        for (word, (seen, active)) in seen.iter_mut().zip(active).enumerate() {
+            *seen |= active;
+            count += u64::from(active.count_ones());
+            if word + 1 == plan.layers[layer].words.end {
+                self.activity[layer] += std::mem::take(&mut count);
+                layer += 1;
+            }
         }
-        self.activity[layer] += u64::from(count);
     }
 
     /// Forgets every step, where the plan is basic.

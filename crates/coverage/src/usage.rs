@@ -18,6 +18,12 @@ pub fn add(sums: &mut [f64], outputs: &[f32]) {
     }
 }
 
+/// |output| in units of 2⁻¹⁴. It means nothing from [`SMALL`] on.
+#[inline(always)]
+pub fn units(output: f32) -> u32 {
+    (output.abs() + SMALL).to_bits().wrapping_sub(SMALL.to_bits())
+}
+
 /// The same sums, several times as fast where outputs are small.
 #[derive(Default)]
 pub struct Pool {
@@ -37,14 +43,14 @@ impl Pool {
                 continue;
             }
             for (sum, output) in self.pending[layer.neurons.clone()].iter_mut().zip(*outputs) {
-                *sum += (output.abs() + SMALL).to_bits() - SMALL.to_bits();
+                *sum += units(*output);
             }
         }
     }
 
-    /// The same for every row of each layer.
+    /// The same for every row of each layer, given each neuron's sum of [`units`].
     #[inline(always)]
-    pub fn add_all(&mut self, plan: &Plan, layers: &[&Matrix], largest: f32) {
+    pub fn add_all(&mut self, plan: &Plan, layers: &[&Matrix], largest: f32, units: &[u32]) {
         let rows = layers[0].rows();
         if largest >= SMALL || rows > MAX_PENDING as usize {
             for row in 0..rows {
@@ -54,11 +60,7 @@ impl Pool {
             return;
         }
         self.make_room(plan, rows as u32);
-        for (layer, outputs) in plan.layers.iter().zip(layers) {
-            let pending = &mut self.pending[layer.neurons.clone()];
-            let done = add_columns::<64>(pending, outputs, 0);
-            add_columns::<16>(pending, outputs, done);
-        }
+        self.pending.iter_mut().zip(units).for_each(|(sum, more)| *sum += more);
     }
 
     /// Counts steps that are about to be added.
@@ -84,26 +86,6 @@ impl Pool {
         self.settle();
         std::mem::take(&mut self.sums)
     }
-}
-
-/// Adds up columns from `first` on, `N` at a time in registers, and returns where it stopped.
-#[inline(always)]
-fn add_columns<const N: usize>(pending: &mut [u32], outputs: &Matrix, mut first: usize) -> usize {
-    let offset = SMALL.to_bits().wrapping_mul(outputs.rows() as u32);
-    while first + N <= outputs.stride() {
-        let mut sums = [0u32; N];
-        for row in outputs.padded().chunks_exact(outputs.stride()) {
-            let row = &row[first..first + N];
-            for i in 0..N {
-                sums[i] = sums[i].wrapping_add((row[i].abs() + SMALL).to_bits());
-            }
-        }
-        for (pending, sum) in pending[first..].iter_mut().zip(sums) {
-            *pending += sum.wrapping_sub(offset);
-        }
-        first += N;
-    }
-    first
 }
 
 /// Each neuron's usage over its layer's mean.

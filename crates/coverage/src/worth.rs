@@ -40,9 +40,10 @@ pub struct Worth {
 }
 
 impl Sample {
-    pub(crate) fn add(&mut self, values: Vec<f32>, rollout: &Rollout) {
+    /// The first `width` values are those of the whole episode.
+    pub(crate) fn add(&mut self, values: Vec<f32>, width: usize, rollout: &Rollout) {
         if rollout.verdict != Verdict::Error && self.with_returns.len() < MAX_KEPT {
-            self.with_returns.push((Values(values.clone()), rollout.total_reward));
+            self.with_returns.push((Values(values[..width].to_vec()), rollout.total_reward));
         }
         match rollout.verdict {
             Verdict::Fail if self.failing.len() < MAX_KEPT => self.failing.push(Values(values)),

@@ -29,10 +29,17 @@ impl Activation {
                 vectorised(
                     #[inline(always)]
                     || {
-                        for value in values {
-                            let $x = *value;
-                            // Adding zero keeps the compiler from masked stores, which are slow.
-                            *value = $result + 0.0;
+                        // Adding zero keeps the compiler from masked stores, which are slow.
+                        let map = |$x: f32| $result + 0.0;
+                        // Several vectors at a time hide each one's long chain of operations.
+                        let (groups, rest) = values.as_chunks_mut::<64>();
+                        for group in groups {
+                            for value in group {
+                                *value = map(*value);
+                            }
+                        }
+                        for value in rest {
+                            *value = map(*value);
                         }
                     },
                 )

@@ -115,8 +115,7 @@ impl NativeRunner {
         let hook_for = |trial| self.hooks.as_ref().map(|hooks| hooks.begin(trial));
         let (mut lanes, mut memories): (Vec<Playing>, Vec<Memory>) = (Vec::new(), Vec::new());
         let (mut meter, mut trails) = (self.coverage.clone().map(Meter::new), Vec::new());
-        let mut workspace =
-            if meter.is_some() { Workspace::default() } else { Workspace::without_activations() };
+        let mut workspace = Workspace::default();
         let rows = observations.chunks_exact_mut(observation_size);
         for (observation, (index, trial)) in rows.zip(&mut queue) {
             let lane = Lane::new(self.environment, &trial.scenario);

@@ -2,6 +2,7 @@
 
 use crate::{Interval, deviation, mean};
 use falter_core::Rate;
+use falter_nn::vectorised;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{Binomial, DiscreteCDF};
 
@@ -52,13 +53,18 @@ pub fn auc(
     let (mut own, mut rivals) = (vec![0.0; negatives], vec![0.0; negatives]);
     for (positive, halves) in of_positives.iter_mut().enumerate() {
         fill(positive, &mut own, &mut rivals);
-        let mut sum = 0;
-        for (total, (a, b)) in of_negatives.iter_mut().zip(own.iter().zip(&rivals)) {
-            let won = i32::from(a > b) + i32::from(a >= b);
-            sum += won;
-            *total += won;
-        }
-        *halves = sum;
+        *halves = vectorised(
+            #[inline(always)]
+            || {
+                let mut sum = 0;
+                for (total, (a, b)) in of_negatives.iter_mut().zip(own.iter().zip(&rivals)) {
+                    let won = i32::from(a > b) + i32::from(a >= b);
+                    sum += won;
+                    *total += won;
+                }
+                sum
+            },
+        );
     }
     let shares = |halves: &[i32], rivals: usize| -> Vec<f64> {
         halves.iter().map(|&won| f64::from(won) / (2 * rivals) as f64).collect()

@@ -3,7 +3,7 @@
 //!
 //! record_stage ENV MODEL SEED TRAINING FOLDER, where TRAINING is JSON such as {"goal_reward": 9}
 
-use falter_nn::{mask, vectorised};
+use falter_nn::{Masker, vectorised};
 use falter_study::coverage::{Model, Stage, Step, Task, Training, discrete_environment};
 use serde_json::json;
 use std::collections::HashMap;
@@ -56,15 +56,20 @@ impl Episode {
     fn add(&mut self, step: &Step) {
         self.steps += 1;
         self.total_reward += step.reward;
+        let masker = Masker::default();
         for (outputs, tallies) in step.layers.iter().zip(&mut self.tallies) {
             let (low, high) = outputs.iter().fold((f32::MAX, f32::MIN), |(low, high), &x| {
                 (if x < low { x } else { low }, if x > high { x } else { high })
             });
             for (tally, (_, meaning)) in tallies.iter_mut().zip(MEANINGS) {
                 tally.last = match meaning {
-                    Meaning::Above(least) => mask(outputs, |x| x > least),
-                    Meaning::Scaled(share) => mask(outputs, |x| x - low > share * (high - low)),
-                    Meaning::NotZero => mask(outputs, |x| x != 0.0),
+                    Meaning::Above(least) => masker.above(outputs, least),
+                    Meaning::Scaled(share) => {
+                        let mut raised = [0.0; 64];
+                        raised.iter_mut().zip(outputs.iter()).for_each(|(own, x)| *own = x - low);
+                        masker.above(&raised[..outputs.len()], share * (high - low))
+                    }
+                    Meaning::NotZero => masker.non_zero(outputs),
                 };
                 tally.ever |= tally.last;
                 tally.active += u64::from(tally.last.count_ones());

@@ -140,7 +140,7 @@ fn narrow_dense_layers(nodes: &mut [Node], results: &[usize]) {
             Matrix::from_fn(matrix.rows(), columns.len(), |r, c| matrix.row(r)[columns[c]])
         };
         let stage =
-            Stage::Dense(Dense { weights: narrowed(&layer.weights), bias: narrowed(&layer.bias) });
+            Stage::dense(Dense { weights: narrowed(&layer.weights), bias: narrowed(&layer.bias) });
         let Node { source, is_layer, .. } = nodes[index];
         let part_of = nodes[index].part_of.clone();
         nodes[reader] = Node { stage, source, width: columns.len(), is_layer, part_of };

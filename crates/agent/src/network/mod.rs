@@ -14,10 +14,7 @@ pub use stage::{Function, Operation, Source, Stage};
 use falter_core::{Result, refuse};
 use falter_nn::{Activation, Matrix};
 use serde::{Deserialize, Serialize};
-use std::mem::{replace, take};
-
-/// With fewer episodes than this, a row of them would leave too much of its last vector empty.
-const COLUMNS_MIN_EPISODES: usize = 64;
+use std::mem::take;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Network {
@@ -124,43 +121,13 @@ impl Network {
     }
 
     pub fn forward(&self, registers: &mut [Matrix]) {
-        self.run(registers, false);
-    }
-
-    /// The same outputs, by whichever way is faster. The layers' registers are then unspecified.
-    pub fn forward_to_outputs(&self, registers: &mut [Matrix]) {
-        let takes_columns = |step: &Step| match &step.stage {
-            Stage::Dense(layer) => !layer.gains_from_zeros(),
-            other => matches!(other, Stage::Activation(_)),
-        };
-        let is_worth_it = registers[INPUT].rows() >= COLUMNS_MIN_EPISODES;
-        if !(is_worth_it && self.first_state.is_empty() && self.steps.iter().all(takes_columns)) {
-            return self.forward(registers);
-        }
-        // With no state, that register is free.
-        let transpose = |registers: &mut [Matrix], register: usize| {
-            let mut flipped = take(&mut registers[STATE]);
-            registers[register].transpose_into(&mut flipped);
-            registers[STATE] = replace(&mut registers[register], flipped);
-        };
-        transpose(registers, INPUT);
-        self.run(registers, true);
-        transpose(registers, self.output_register);
-    }
-
-    /// With `by_columns`, each register has a column for each episode, and not a row.
-    fn run(&self, registers: &mut [Matrix], by_columns: bool) {
         let mut steps = self.steps.iter().peekable();
         while let Some(step) = steps.next() {
             let mut target = take(&mut registers[step.target]);
             let source = (step.source != step.target).then(|| &registers[step.source]);
             if let (Stage::Dense(layer), Some(source)) = (&step.stage, source) {
                 let rectifies = steps.next_if(|next| next.rectifies(step.target)).is_some();
-                match (by_columns, rectifies) {
-                    (true, _) => layer.forward_columns(source, rectifies, &mut target),
-                    (false, true) => layer.forward_rectified(source, &mut target),
-                    (false, false) => layer.forward(source, &mut target),
-                }
+                layer.forward(source, rectifies, &mut target);
             } else {
                 step.stage.apply(source, registers, &mut target);
             }

@@ -1,6 +1,6 @@
 //! The things that one step of a network can do.
 
-use falter_nn::{Activation, Dense, Matrix};
+use falter_nn::{Activation, Dense, Frozen, Matrix};
 use serde::{Deserialize, Serialize};
 
 /// Where a stage names other rows, it does so by node until the network is compiled, and by
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub enum Stage {
     /// The input or the state, which the caller fills in.
     Given,
-    Dense(Dense),
+    Dense(Frozen),
     Activation(Activation),
     Function(Function),
     /// Combines each value with a constant: one for all, or one for each.
@@ -51,6 +51,10 @@ pub enum Function {
 }
 
 impl Stage {
+    pub fn dense(layer: Dense) -> Self {
+        Self::Dense(Frozen::new(layer))
+    }
+
     /// Whether each result depends only on the values in its own place.
     pub fn is_elementwise(&self) -> bool {
         matches!(
@@ -77,7 +81,7 @@ impl Stage {
     /// `source` is `None` for an elementwise stage whose input is already in `target`.
     pub fn apply(&self, source: Option<&Matrix>, registers: &[Matrix], target: &mut Matrix) {
         match (self, source) {
-            (Self::Dense(layer), Some(source)) => layer.forward(source, target),
+            (Self::Dense(layer), Some(source)) => layer.forward(source, false, target),
             (Self::Reduce(operation, run), Some(source)) => {
                 target.reshape(source.rows(), source.columns() / run);
                 for row in 0..source.rows() {

@@ -48,7 +48,7 @@ pub fn build(
             // Before sb3-contrib 1.7, a linear policy was a bare layer.
             if builder.weights.tensors.contains_key("action_net.weight") {
                 let layer = builder.linear("action_net")?;
-                builder.stages.push(Stage::Dense(layer));
+                builder.stages.push(Stage::dense(layer));
             } else {
                 builder.sequence("action_net", false)?;
             }
@@ -95,7 +95,7 @@ impl Builder {
         let mut index = 0;
         while has(self, index) {
             let layer = self.linear(&format!("{module}.{index}"))?;
-            self.stages.push(Stage::Dense(layer));
+            self.stages.push(Stage::dense(layer));
             index += 2;
             if activate_last || has(self, index) {
                 self.stages.extend(self.activation.map(Stage::Activation));
@@ -115,7 +115,7 @@ impl Builder {
         self.sequence("mlp_extractor.shared_net", true)?;
         self.sequence("mlp_extractor.policy_net", true)?;
         let output = self.linear("action_net")?;
-        self.stages.push(Stage::Dense(output));
+        self.stages.push(Stage::dense(output));
         self.weights.tensors.retain(|name, _| !name.starts_with("sde_features_extractor."));
         let noise = match self.take("log_std") {
             _ if settings.use_sde => None,
@@ -140,7 +140,7 @@ impl Builder {
         if stochastic && !settings.use_sde {
             output = side_by_side(&output, &self.linear("actor.log_std")?)?;
         }
-        self.stages.push(Stage::Dense(output));
+        self.stages.push(Stage::dense(output));
         if clipped {
             self.stages
                 .push(Stage::Activation(Activation::Clip(-settings.clip_mean, settings.clip_mean)));

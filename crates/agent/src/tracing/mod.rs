@@ -333,7 +333,7 @@ impl Tracer {
         for row in x.items.chunks(inputs) {
             self.spend(inputs * outputs)?;
             let source = self.row(row)?;
-            let node = self.add(Stage::Dense(layer.clone()), source, outputs)?;
+            let node = self.add(Stage::dense(layer.clone()), source, outputs)?;
             cells.extend(Signal::of_node(vec![outputs], node, 0).items.iter());
         }
         let product = Signal::new([&x.shape[..x.rank() - 1], &[outputs]].concat(), cells);

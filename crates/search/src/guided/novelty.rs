@@ -1,14 +1,14 @@
 //! How far a scenario lies from the known failures, in the directions that change a failure's kind.
 
 use super::archive::Known;
-use falter_nn::{Dense, Matrix};
+use falter_nn::{Dense, Frozen, Matrix};
 use std::collections::BTreeMap;
 
 pub struct Novelty {
     /// Multiplies a code to give its place. Numbers that tell kinds apart count for more.
     scales: Vec<f32>,
     /// Maps a place p to |f|² − 2·p·f for each known failure f.
-    products: Dense,
+    products: Frozen,
 }
 
 impl Novelty {
@@ -31,7 +31,7 @@ impl Novelty {
             }),
         };
 
-        Self { scales, products }
+        Self { scales, products: Frozen::new(products) }
     }
 
     pub fn places(&self, codes: &[&[f32]]) -> Matrix {
@@ -45,7 +45,7 @@ impl Novelty {
     /// For each place, the squared distance to the nearest known failure, from 0 to about 1.
     pub fn distances(&self, places: &Matrix) -> Vec<f32> {
         let mut products = Matrix::default();
-        self.products.forward(places, &mut products);
+        self.products.forward(places, false, &mut products);
         let distance = |row: usize| {
             // Sixteen running minima let the compiler use vector instructions.
             let mut least = [f32::MAX; 16];
