@@ -64,8 +64,8 @@ impl Simulation for CartPole {
         let [cart_mass, pole_mass, half_length, force] = self.build;
         let (per_mass, moment) = ((cart_mass + pole_mass).recip(), pole_mass * half_length);
         let (sin, cos) = libm::sincos(angle);
-        // No CPU could predict a branch on the action.
-        let force = [-force, force][usize::from(action[0] == 1.0)];
+        // No CPU could predict a branch on the action, so it sets the force's sign bit.
+        let force = f64::from_bits(force.to_bits() ^ u64::from(action[0] != 1.0) << 63);
         let push = (force + moment * (spin * spin) * sin) * per_mass;
         let spin_rate = (GRAVITY * sin - cos * push)
             / (half_length * (4.0 / 3.0 - pole_mass * (cos * cos) * per_mass));

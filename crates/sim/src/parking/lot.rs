@@ -2,6 +2,7 @@
 
 use crate::Point;
 use falter_core::Scenario;
+use falter_nn::ones;
 use std::f64::consts::{FRAC_PI_2, TAU};
 
 pub const ROW: usize = 10;
@@ -61,12 +62,16 @@ impl Lot {
         }
     }
 
-    /// The taken spots of the row that begins at `row`. Some that are further than `reach` along
-    /// the row from `x` are left out.
+    /// The taken spots of the row that begins at `row`, within `reach` of `x` along the row.
     pub fn taken_near(&self, row: usize, x: f64, reach: f64) -> impl Iterator<Item = Spot> {
-        let column = |x: f64| (((x - Spot(0).centre()[0]) / BAY_WIDTH) as usize).min(ROW - 1);
-        let places = row + column(x - reach)..row + column(x + reach + 0.5 * BAY_WIDTH) + 1;
-        places.map(Spot).filter(|&spot| self.is_taken(spot))
+        // Far more than any rounding, in metres.
+        const SLACK: f64 = 1e-6;
+        let spots_before = |x: f64| {
+            let count = ((x - Spot(0).centre()[0]) / BAY_WIDTH + 1.0) as u32;
+            (1 << count.min(ROW as u32)) - 1
+        };
+        let near = (spots_before(x + reach + SLACK) & !spots_before(x - reach - SLACK)) << row;
+        ones(u64::from(self.taken) & near).map(Spot)
     }
 
     pub fn is_taken(&self, spot: Spot) -> bool {

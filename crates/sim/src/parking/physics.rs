@@ -3,6 +3,7 @@
 use super::lot::{LENGTH, Lot, ROW, ROW_Y, Spot, WIDTH};
 use crate::{Ending, Point, Simulation, Step};
 use std::f64::consts::FRAC_PI_4;
+use std::hint::select_unpredictable;
 
 const TICKS: usize = 3;
 /// Seconds.
@@ -46,37 +47,50 @@ impl Car {
         }
     }
 
-    fn meet_parked_cars(&mut self) {
-        let [x, y, _, speed] = self.state;
+    fn meet_parked_cars(&mut self, [x, y, _, speed]: [f64; 4], facing: Point) {
         let reach = LENGTH + speed * TICK;
         let watched = reach.max(LENGTH + SAFE_GAP);
-        for row in
-            [0, ROW].into_iter().filter(|&row| (y - ROW_Y * Spot(row).side()).abs() <= watched)
-        {
-            for spot in self.lot.taken_near(row, x, watched) {
-                let apart = [spot.centre()[0] - x, spot.centre()[1] - y];
+        for row in [0, ROW] {
+            let across = ROW_Y * Spot(row).side() - y;
+            if across.abs() > watched {
+                continue;
+            }
+            let axis = |along: Point| Axis::new(along, facing, speed * TICK);
+            let towards_row = axis([0.0, 1.0]);
+            // No car of the row can be nearer than the row itself.
+            let (row_gap, swept_row_gap) = towards_row.gaps([0.0, across]);
+            if row_gap > self.least_gap && swept_row_gap > 0.0 {
+                continue;
+            }
+            // Likewise along the row, where a car that is too far off cannot change anything.
+            let along_row = axis([1.0, 0.0]);
+            let mattering = along_row.touching + self.least_gap.max(along_row.shift.abs());
+            for spot in self.lot.taken_near(row, x, mattering) {
+                let apart = [spot.centre()[0] - x, across];
+                let (mut gap, mut swept_gap) = (row_gap, swept_row_gap);
+                for axis in [along_row, axis(facing), axis(left_of(facing))] {
+                    let (own, swept) = axis.gaps(apart);
+                    (gap, swept_gap) = (gap.max(own), swept_gap.max(swept));
+                }
                 let distance = dot(apart, apart).sqrt();
-                if distance > watched {
-                    continue;
-                }
-                let (gap, swept_gap) = gaps(apart, self.facing, speed * TICK);
-                self.least_gap = self.least_gap.min(gap.max(0.0));
+                let seen_gap = select_unpredictable(distance > watched, SAFE_GAP, gap.max(0.0));
+                self.least_gap = self.least_gap.min(seen_gap);
                 // The original tests no car beyond this reach, so corners can overlap unnoticed.
-                if distance <= reach {
-                    self.crashed |= gap <= 0.0;
-                    self.contact_predicted |= swept_gap <= 0.0;
-                }
+                self.crashed |= (distance <= reach) & (gap <= 0.0);
+                self.contact_predicted |= (distance <= reach) & (swept_gap <= 0.0);
             }
         }
     }
 }
 
 impl Simulation for Car {
+    #[inline(always)]
     fn observe(&self, out: &mut [f64]) {
         let achieved = signals(self.state, self.facing);
         out.copy_from_slice([achieved, self.desired, achieved].as_flattened());
     }
 
+    #[inline(always)]
     fn step(&mut self, action: &[f32]) -> Step {
         let control = |i: usize| f64::from(action[i]).clamp(-1.0, 1.0);
         let mut acceleration = 5.0 * control(0);
@@ -84,7 +98,9 @@ impl Simulation for Car {
         let slip_tan = 0.5 * libm::tan(FRAC_PI_4 * control(1));
         let slip_cos = (1.0 + slip_tan * slip_tan).sqrt().recip();
         let turn = slip_tan * slip_cos / (0.5 * LENGTH);
-        for _ in 0..TICKS {
+        // Parked cars do not move it. Meeting them afterwards lets the ticks' sines overlap.
+        let mut ticks = [(self.state, self.facing); TICKS];
+        for tick in &mut ticks {
             let [x, y, heading, speed] = self.state;
             if speed > TOP_SPEED {
                 acceleration = acceleration.min(TOP_SPEED - speed);
@@ -101,8 +117,11 @@ impl Simulation for Car {
                 speed + acceleration * TICK,
             ];
             self.facing = direction(self.state[2]);
+            *tick = (self.state, self.facing);
+        }
+        for (state, facing) in ticks {
             self.crashed |= self.contact_predicted;
-            self.meet_parked_cars();
+            self.meet_parked_cars(state, facing);
         }
         let achieved = signals(self.state, self.facing);
         let terms = (0..6).map(|i| GOAL_WEIGHTS[i] * (achieved[i] - self.desired[i]).abs());
@@ -147,19 +166,32 @@ fn signals([x, y, _, speed]: [f64; 4], [cos, sin]: Point) -> [f64; 6] {
     [x / 100.0, y / 100.0, speed * cos / 5.0, speed * sin / 5.0, cos, sin]
 }
 
-/// The widest gap on the four separating axes to a car parked `apart` from this one: now, and
-/// with this car stretched by `travel`. The two overlap where a gap is not positive.
-fn gaps(apart: Point, forward: Point, travel: f64) -> (f64, f64) {
-    let sideways = [-forward[1], forward[0]];
-    let (mut gap, mut swept_gap) = (f64::MIN, f64::MIN);
-    for axis in [forward, sideways, [1.0, 0.0], [0.0, 1.0]] {
-        let own = LENGTH * dot(axis, forward).abs() + WIDTH * dot(axis, sideways).abs();
-        let other = WIDTH * axis[0].abs() + LENGTH * axis[1].abs();
-        let (touching, offset, shift) =
-            (0.5 * (own + other), dot(axis, apart), travel * dot(axis, forward));
-        gap = gap.max(offset.abs() - touching);
-        swept_gap =
-            swept_gap.max((offset - shift.max(0.0)).max(shift.min(0.0) - offset) - touching);
+fn left_of([x, y]: Point) -> Point {
+    [-y, x]
+}
+
+/// A direction that may separate the moving car from a parked one. Two cars overlap where none of
+/// the four directions of their sides has a positive gap.
+#[derive(Clone, Copy)]
+struct Axis {
+    along: Point,
+    /// How far apart along it their centres are when they touch.
+    touching: f64,
+    /// How far along it the moving car is about to travel.
+    shift: f64,
+}
+
+impl Axis {
+    fn new(along: Point, forward: Point, travel: f64) -> Self {
+        let own = LENGTH * dot(along, forward).abs() + WIDTH * dot(along, left_of(forward)).abs();
+        let other = WIDTH * along[0].abs() + LENGTH * along[1].abs();
+        Self { along, touching: 0.5 * (own + other), shift: travel * dot(along, forward) }
     }
-    (gap, swept_gap)
+
+    /// To a car parked `apart` from this one: now, and with this car stretched by its travel.
+    fn gaps(&self, apart: Point) -> (f64, f64) {
+        let offset = dot(self.along, apart);
+        let swept = (offset - self.shift.max(0.0)).max(self.shift.min(0.0) - offset);
+        (offset.abs() - self.touching, swept - self.touching)
+    }
 }
