@@ -70,6 +70,8 @@ pub struct Storage<'a> {
     pub store: &'a mut Writer,
     pub space: &'a Space,
     pub pool: &'a ThreadPool,
+    /// Whether the pool's threads play the episodes too.
+    pub plays_in_pool: bool,
 }
 
 /// A batch that waits to be stored, with the checkpoint after it.
@@ -77,6 +79,28 @@ pub struct Storage<'a> {
 struct Unstored {
     episodes: Vec<Episode>,
     checkpoint: Value,
+}
+
+struct PlayedBatch {
+    trials: Vec<Trial>,
+    rollouts: Vec<Rollout>,
+    /// The time that each scenario took.
+    cost: Duration,
+}
+
+impl Storage<'_> {
+    fn store_during<T>(&mut self, batch: Unstored, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let Self { store, space, pool, .. } = self;
+        let mut stored = Ok(());
+        let result = pool.in_place_scope(|scope| {
+            let stored = &mut stored;
+            scope.spawn(move |_| {
+                *stored = store.add_batch(space, &batch.episodes, &batch.checkpoint)
+            });
+            work()
+        });
+        stored.and(result)
+    }
 }
 
 impl<'a> Campaign<'a> {
@@ -178,16 +202,12 @@ impl<'a> Campaign<'a> {
                 return Ok(());
             }
             poll()?;
-            let chosen = self.ask_while_storing(&request, take(unstored))?;
-            if chosen.is_empty() {
+            let Some(PlayedBatch { trials, rollouts, cost }) =
+                self.play_next(&request, take(unstored))?
+            else {
                 return Ok(());
-            }
-            let began = Instant::now();
-            let scenarios = chosen.len();
-            let repeated = chosen.into_iter().flat_map(|trial| repeated(trial, self.pace.repeats));
-            let trials: Vec<Trial> = repeated.take(self.room()).collect();
-            let rollouts = self.runner.run(&trials)?;
-            trial_cost = Some(began.elapsed().div_f64(scenarios as f64));
+            };
+            trial_cost = Some(cost);
             let (episodes, breakage) = self.absorb(trials, rollouts)?;
             *unstored = Unstored { episodes, checkpoint: self.checkpoint() };
             breakage.map_or(Ok(()), Err)?;
@@ -245,20 +265,22 @@ impl<'a> Campaign<'a> {
         store.add_batch(space, &batch.episodes, &batch.checkpoint)
     }
 
-    /// The last batch is stored on one of the pool's threads while the next is chosen. No episode
-    /// begins before that is done, so a kill loses one batch at most.
-    fn ask_while_storing(&mut self, request: &Request, last: Unstored) -> Result<Vec<Trial>> {
-        let Some(Storage { store, space, pool }) = &mut self.storage else {
-            return self.strategy.ask(request, self.runner);
-        };
-        let mut stored = Ok(());
-        let chosen = pool.in_place_scope(|scope| {
-            let stored = &mut stored;
-            scope
-                .spawn(move |_| *stored = store.add_batch(space, &last.episodes, &last.checkpoint));
-            self.strategy.ask(request, self.runner)
-        });
-        stored.and(chosen)
+    /// The last batch is stored on one of the pool's threads while the next is chosen. Where the
+    /// pool plays the episodes, its other threads begin on them meanwhile. Users' code waits, so
+    /// that nothing is lost if it brings the process down.
+    fn play_next(&mut self, request: &Request, last: Unstored) -> Result<Option<PlayedBatch>> {
+        let (repeats, room) = (self.pace.repeats, self.room());
+        let Self { strategy, runner, storage, .. } = self;
+        match storage {
+            None => play(strategy.ask(request, *runner)?, *runner, repeats, room),
+            Some(storage) if storage.plays_in_pool => storage.store_during(last, || {
+                play(strategy.ask(request, *runner)?, *runner, repeats, room)
+            }),
+            Some(storage) => {
+                let chosen = storage.store_during(last, || strategy.ask(request, *runner))?;
+                play(chosen, *runner, repeats, room)
+            }
+        }
     }
 
     /// Numbers and counts a batch, and shows it to the strategy and the attachments. The error that
@@ -318,6 +340,23 @@ impl<'a> Campaign<'a> {
         let share = self.strategy.progress().unwrap_or(share);
         progress.set(share, format!("{episodes}, {failures} of {kinds}"));
     }
+}
+
+/// Plays each trial `repeats` times, in `room` episodes at most. `None` if none was chosen.
+fn play(
+    chosen: Vec<Trial>,
+    runner: &mut dyn Runner,
+    repeats: usize,
+    room: usize,
+) -> Result<Option<PlayedBatch>> {
+    if chosen.is_empty() {
+        return Ok(None);
+    }
+    let (began, scenarios) = (Instant::now(), chosen.len());
+    let trials = chosen.into_iter().flat_map(|trial| repeated(trial, repeats));
+    let trials: Vec<Trial> = trials.take(room).collect();
+    let rollouts = runner.run(&trials)?;
+    Ok(Some(PlayedBatch { trials, rollouts, cost: began.elapsed().div_f64(scenarios as f64) }))
 }
 
 fn repeated(trial: Trial, times: usize) -> impl Iterator<Item = Trial> {

@@ -171,7 +171,8 @@ impl Engine<'_> {
         };
         drop(given);
         let mut kept = KeptTrajectories::new(trajectories);
-        let storage = Storage { store: &mut store, space, pool: &self.setup.pool };
+        let (pool, plays_in_pool) = (&self.setup.pool, self.testbed.is_in_rust);
+        let storage = Storage { store: &mut store, space, pool, plays_in_pool };
         let mut campaign = Campaign::new(&mut *self.testbed.runner, strategy, pace)
             .stored_in(storage, context.started)
             .with(&mut kept);

@@ -9,12 +9,14 @@ use std::sync::Arc;
 
 /// A batch aims to take this long, in seconds: little is lost with it, and its tail is short.
 const BATCH_SECONDS: f64 = 0.4;
-const MAX_BATCH: usize = 16_384;
+const MAX_BATCH: usize = 8192;
 
 fn batch_size(request: &Request, runner: &dyn Runner) -> usize {
     let Some(cost) = request.trial_cost else { return runner.width().min(request.limit) };
     let trials_in = |seconds: f64| (seconds / cost.as_secs_f64().max(1e-9)) as usize;
-    let size = trials_in(BATCH_SECONDS).min(MAX_BATCH).max(8 * runner.width());
+    // Batches shrink towards the end, since nothing is played while the last one is stored.
+    let largest = MAX_BATCH.min(request.limit / 2);
+    let size = trials_in(BATCH_SECONDS).min(largest).max(8 * runner.width());
     let fitting =
         request.time_left.map_or(size, |left| trials_in(left.as_secs_f64()).max(runner.width()));
     size.min(fitting).min(request.limit)

@@ -136,7 +136,7 @@ impl Attachment for Measurement {
     }
 
     fn attach(&mut self, episodes: &mut [Episode]) -> Result<()> {
-        let episode_width = self.plan.episode_names().len();
+        let episode_width = self.plan.episode_width();
         let step_width = self.plan.step_names().len();
         let mut values = Vec::new();
         for Episode { index, rollout, .. } in episodes.iter() {
