@@ -23,6 +23,10 @@ impl Verdict {
     pub fn from_name(name: &str) -> Option<Self> {
         name.parse().ok()
     }
+
+    pub fn is_judged(self) -> bool {
+        matches!(self, Self::Pass | Self::Fail)
+    }
 }
 
 /// Why an episode was run.

@@ -1,7 +1,7 @@
 //! A run's coverage: its totals, how they grew, and a sample of its episodes.
 
 use crate::{Plan, Reading, Sample, Steps, Tracker, bits, usage};
-use falter_core::{Rollout, Verdict};
+use falter_core::Rollout;
 use serde::{Deserialize, Serialize};
 
 /// When the series has this many points, each two become one.
@@ -53,7 +53,7 @@ impl Ledger {
             self.extend_series(index, &values[2..2 + layers]);
             self.sample.add(values, plan.episode_width(), rollout);
         }
-        if matches!(rollout.verdict, Verdict::Fail | Verdict::Pass) {
+        if rollout.verdict.is_judged() {
             bits::unite(&mut self.by_verdict[usize::from(!rollout.failed())], &tracker.seen);
         }
         let grows = self.growth.is_empty()

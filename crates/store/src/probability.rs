@@ -1,7 +1,7 @@
 //! Each scenario's failure probability, over its repeats.
 
 use crate::Reader;
-use falter_core::{Purpose, Rate, Result, Verdict};
+use falter_core::{Purpose, Rate, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -39,8 +39,7 @@ impl Reader {
                 current.replace(next).map_or(Ok(()), &mut take)?;
             }
             if let Some(current) = &mut current {
-                current.runs +=
-                    u64::from(matches!(record.rollout.verdict, Verdict::Pass | Verdict::Fail));
+                current.runs += u64::from(record.rollout.verdict.is_judged());
                 current.failures += u64::from(record.rollout.failed());
                 current.rate = Rate::of(current.failures, current.runs);
             }

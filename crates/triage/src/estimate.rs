@@ -30,7 +30,7 @@ impl Estimator {
     /// An episode with no weight adds nothing.
     pub fn add(&mut self, weight: Option<f64>, verdict: Verdict) {
         let Some(weight) = weight else { return };
-        let is_judged = matches!(verdict, Verdict::Pass | Verdict::Fail);
+        let is_judged = verdict.is_judged();
         self.is_tilted |= weight != 1.0;
         self.episodes += if is_judged { 1.0 } else { 1.0 - weight };
         self.judged += u64::from(is_judged);

@@ -114,9 +114,7 @@ impl<Search: Strategy + ?Sized> Strategy for PairedTest<Search> {
     fn tell(&mut self, episodes: &[Episode]) -> Result<()> {
         let mut lessons = Vec::new();
         for [new, old] in episodes.as_chunks().0 {
-            let is_judged =
-                |one: &Episode| matches!(one.rollout.verdict, Verdict::Pass | Verdict::Fail);
-            if !is_judged(new) || !is_judged(old) {
+            if !new.rollout.verdict.is_judged() || !old.rollout.verdict.is_judged() {
                 let broke = [new, old].map(|one| one.rollout.verdict == Verdict::Error);
                 if broke[0] != broke[1] && new.index / 2 < self.test_pairs {
                     self.lone_errors[usize::from(broke[1])] += 1;

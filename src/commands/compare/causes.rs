@@ -3,18 +3,18 @@
 //! The search seeks the scenarios that either agent fails, so it favours neither. Each cause is
 //! then judged by the pairs that lie in it.
 
+use super::SIGNIFICANCE;
 use crate::engine::Played;
 use crate::findings::{Causes, quoted};
 use falter_causes::{Attribution, Cause};
 use falter_core::text::{counted, grouped};
-use falter_core::{Episode, Result, Space, Verdict};
+use falter_core::{Episode, Result, Space};
 use falter_report::Table;
 use falter_store::Reader;
 use falter_triage::Verdicts;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
-const SIGNIFICANCE: f64 = 0.05;
 /// A share of a cause's failures that is too small to speak of.
 const NEGLIGIBLE: f64 = 0.1;
 
@@ -96,13 +96,11 @@ pub fn judge(causes: &[Cause], played: &mut Played, space: &Space) -> Result<Vec
             return Ok(());
         }
         let Some(new) = of_new_agent.take() else { return Ok(()) };
-        let is_judged =
-            |one: &Episode| matches!(one.rollout.verdict, Verdict::Pass | Verdict::Fail);
         let mut met = (0..regions.len())
             .filter(|&place| regions[place].holds(space, &new.trial.scenario, &new.rollout.start));
         if let (Some(place), None) = (met.next(), met.next())
-            && is_judged(&new)
-            && is_judged(&episode)
+            && new.rollout.verdict.is_judged()
+            && episode.rollout.verdict.is_judged()
         {
             counts[place].add(new.rollout.failed(), episode.rollout.failed());
         }

@@ -1,13 +1,12 @@
 //! What a comparison of two agents found.
 
+use super::SIGNIFICANCE;
 use super::causes::ComparedCause;
 use crate::findings::{Gate, NO_RULE, RunFindings, Totals};
 use falter_core::text::counted;
 use falter_core::{Error, Rate, Result};
 use falter_triage::PairedTest;
 use serde::{Deserialize, Serialize};
-
-const SIGNIFICANCE: f64 = 0.05;
 
 /// All but `searched_*` and `causes` are of the paired test alone.
 #[derive(Clone, Serialize, Deserialize)]

@@ -26,6 +26,8 @@ use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+/// Two agents differ where a test's p is below this.
+const SIGNIFICANCE: f64 = 0.05;
 const SEARCH_SHARE: f64 = 0.25;
 
 pub struct Compare;

@@ -314,7 +314,7 @@ impl Strategy for Explainer<'_> {
         };
         if let (Some(_), Some(rules)) = (&self.waiting, &mut self.rules) {
             for (&place, episode) in self.asked.iter().zip(episodes) {
-                if matches!(episode.rollout.verdict, Verdict::Pass | Verdict::Fail) {
+                if episode.rollout.verdict.is_judged() {
                     rules[place].0.episodes.push((row(episode), episode.rollout.failed()));
                 }
             }

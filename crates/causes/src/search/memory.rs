@@ -86,9 +86,7 @@ impl Memory {
             });
         }
         self.told += episodes.len() as u64;
-        let is_judged =
-            |episode: &&Episode| matches!(episode.rollout.verdict, Verdict::Pass | Verdict::Fail);
-        self.judged += episodes.iter().filter(is_judged).count() as u64;
+        self.judged += episodes.iter().filter(|one| one.rollout.verdict.is_judged()).count() as u64;
     }
 
     /// Places every sample on new axes.

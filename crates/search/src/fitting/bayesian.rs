@@ -2,8 +2,9 @@
 
 use super::{Native, Recipe};
 use crate::surrogate::Examples;
-use crate::surrogate::bayesian::{SAMPLES, Variational};
+use crate::surrogate::bayesian::Variational;
 use crate::surrogate::network::Committee;
+use crate::surrogate::schedule::SAMPLES;
 use crate::surrogate::training::{Minibatches, Scaler};
 use falter_core::{Rng, Stream};
 

@@ -1,13 +1,11 @@
 //! Bayes by backprop (Blundell et al., 2015). Each parameter is N(μ, σ²), with the prior N(0, 1).
 
-use super::Examples;
 use super::network::Committee;
-use super::training::{Minibatches, Schedule};
+use super::training::Minibatches;
+use super::{Examples, Schedule};
 use falter_core::{Rng, Stream};
 use falter_nn::{Adam, Mlp, exp};
 
-/// A prediction averages this many sampled networks.
-pub const SAMPLES: usize = 30;
 const INITIAL_LOG_SIGMA: f32 = -4.0;
 /// log σ has further to go than μ, so it learns this many times faster.
 const SIGMA_HASTE: f32 = 2.0;

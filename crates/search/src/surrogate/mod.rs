@@ -2,10 +2,11 @@
 
 pub(crate) mod bayesian;
 pub(crate) mod network;
+pub(crate) mod schedule;
 pub(crate) mod training;
 pub(crate) mod trees;
 
-pub use training::Schedule;
+pub use schedule::Schedule;
 
 use falter_core::Result;
 use falter_nn::Matrix;

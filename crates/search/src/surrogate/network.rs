@@ -1,6 +1,7 @@
 //! The MLP, and the deep ensemble (Lakshminarayanan, Pritzel and Blundell, 2017).
 
-use super::training::{Scaler, Schedule};
+use super::Schedule;
+use super::training::Scaler;
 use super::{Examples, Prediction, Surrogate};
 use falter_core::{Rng, Stream};
 use falter_nn::{Adam, Dense, Matrix, Mlp, Tape, sigmoid};
