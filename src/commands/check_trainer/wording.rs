@@ -99,7 +99,8 @@ impl Check {
                 note,
             ]
         };
-        Table::new(&["Probe", "Result", "Note"], self.probes.iter().map(row))
+        let asked_for = self.probes.iter().filter(|finding| finding.was_asked_for());
+        Table::new(&["Probe", "Result", "Note"], asked_for.map(row))
     }
 
     pub(super) fn plant_table(&self, plan: &lpea::Plan) -> Table {

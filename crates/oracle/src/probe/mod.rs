@@ -66,6 +66,11 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// False where the user named other probes.
+    pub fn was_asked_for(&self) -> bool {
+        self.reason.as_deref() != Some(NOT_ASKED_FOR)
+    }
+
     fn new(probe: &Probe, status: Status, reason: Option<String>, attempts: Vec<Attempt>) -> Self {
         Self {
             name: probe.name.into(),
@@ -97,9 +102,8 @@ pub fn verdict(findings: &[Finding]) -> Verdict {
     let has_learned = findings.iter().any(|finding| {
         finding.status == Status::Pass && !PASSABLE_UNTRAINED.contains(&finding.name.as_str())
     });
-    let was_not_asked_for = |finding: &Finding| finding.reason.as_deref() == Some(NOT_ASKED_FOR);
-    let misses_a_named_probe = findings.iter().any(was_not_asked_for)
-        && findings.iter().any(|one| one.status == Status::Skipped && !was_not_asked_for(one));
+    let misses_a_named_probe = !findings.iter().all(Finding::was_asked_for)
+        && findings.iter().any(|one| one.status == Status::Skipped && one.was_asked_for());
     if any(Status::Fail) {
         Verdict::Fail
     } else if any(Status::Inconclusive) || !has_learned || misses_a_named_probe {
