@@ -10,8 +10,9 @@ use rayon::prelude::*;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-/// Episodes in flight on one thread. More would push a layer's activations out of the cache.
-const LANES: usize = 128;
+/// Episodes in flight on one thread. More would push a layer's activations out of the cache. The
+/// kernels take 6 or 8 rows at a time, and a row that is left over is slow.
+const LANES: usize = 120;
 
 pub struct NativeRunner {
     pub environment: &'static Environment,
