@@ -81,7 +81,10 @@ pub fn connect(host: &Py<PyAny>, test: Test, warnings: &mut Vec<Warning>) -> Res
     };
     let probe = Probe::of(&runner.pool, warnings)?;
     let agent_batch = test.settings["agent_batch"].as_u64().filter(|_| test.agent.is_none());
-    runner.width = probe.workers * agent_batch.unwrap_or(1) as usize;
+    // A trial has one row of the agent's batch that it may use, so as many trials as rows would
+    // leave a third of the rows empty.
+    let in_flight = agent_batch.filter(|&rows| rows > 1).map_or(1, |rows| 2 * rows as usize);
+    runner.width = probe.workers * in_flight;
     runner.robot.clone_from(&probe.robot);
     runner.digests = probe.digests.clone();
     runner.judge.midpoints = probe.midpoints.clone();
