@@ -1,11 +1,12 @@
 """What the benchmarks share. They need the package, the release binary and ../shared/data."""
 
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,12 @@ def row(*cells: object) -> None:
 
 def mean(runs: list[dict[str, Any]], key: str) -> float:
     return sum(run[key] for run in runs) / len(runs)
+
+
+def spread(values: Iterable[float]) -> str:
+    """Their median and their quartiles."""
+    low, middle, high = statistics.quantiles(values, method="inclusive")
+    return f"{middle:.2f} (quartiles {low:.2f}, {high:.2f})"
 
 
 def zoo(name: str) -> Path:

@@ -14,7 +14,7 @@ from typing import Any
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
 import numpy as np
-from common import DATA, falter, main, mean
+from common import DATA, falter, main, mean, spread
 from falter import _native, run
 
 FOLDER = DATA / "parking"
@@ -22,6 +22,9 @@ TEST = ["--env", "parking", "--agent", FOLDER / "agent.zip"]
 HISTORY = ["--history", FOLDER / "training-episodes.jsonl"]
 KINDS = ["--strategy", "kinds"]
 MULTIPLY_ADDS = 12 * 256 + 256 * 256 + 256 * 2
+SPEED_ROUNDS = 15
+# No choice about the networks was made with these.
+SURROGATE_SEEDS = range(100, 124)
 
 
 def read(name: str) -> list[dict]:
@@ -107,27 +110,26 @@ def blas_limit() -> float:
 
 def speed() -> None:
     rounds = []
-    for _ in range(5):
+    for _ in range(SPEED_ROUNDS):
         runs = [
             falter("run", *TEST, "--random", 100_000, "--threads", threads) for threads in (1, 2)
         ]
         rounds.append([*(run["steps"] / run["wall"] for run in runs), blas_limit()])
     one, two, limit = np.array(rounds).T
-    print(f"Medians of 5 rounds. The BLAS limit: {np.median(limit):,.0f} steps/s")
-    shares = ", ".join(f"{share:.0%}" for share in sorted(one / limit))
-    print(f"One thread: {np.median(one):,.0f} steps/s; by round, {shares} of the limit")
-    print(f"Two threads: {np.median(two):,.0f} steps/s, {np.median(two / one):.2f} times one")
+    print(f"Medians of {SPEED_ROUNDS} rounds. The BLAS limit: {np.median(limit):,.0f} steps/s")
+    print(f"One thread: {np.median(one):,.0f} steps/s, {spread(one / limit)} times the limit")
+    print(f"Two threads: {np.median(two):,.0f} steps/s, {spread(two / one)} times one")
     for name, rate in peers().items():
         print(
             f"{name}: {rate:,.0f} steps/s; one thread is {np.median(one) / rate:,.1f} times as fast"
         )
 
 
-def hunts(label: str, seeds: int, *flags: object) -> None:
-    runs = [falter("hunt", *flags, "--seed", seed) for seed in range(seeds)]
+def hunts(label: str, seeds: range, *flags: object) -> None:
+    runs = [falter("hunt", *flags, "--seed", seed) for seed in seeds]
     kinds = [run["kinds"] for run in runs]
     print(
-        f"{label}, {seeds} seeds: {mean(runs, 'episodes'):,.0f} episodes, "
+        f"{label}, {len(seeds)} seeds: {mean(runs, 'episodes'):,.0f} episodes, "
         f"{mean(runs, 'failures'):,.1f} failures, "
         f"{np.mean(kinds):.1f} kinds {sorted(kinds)}, {mean(runs, 'wall'):.1f} s",
         flush=True,
@@ -135,20 +137,20 @@ def hunts(label: str, seeds: int, *flags: object) -> None:
 
 
 def causes() -> None:
-    hunts("The default, with history", 3, *TEST, *HISTORY, "--budget", 50)
-    hunts("The default, no history", 1, *TEST, "--budget", 2500)
+    hunts("The default, with history", range(3), *TEST, *HISTORY, "--budget", 50)
+    hunts("The default, no history", range(1), *TEST, "--budget", 2500)
 
 
 def search() -> None:
-    hunts("With history", 20, *TEST, *KINDS, *HISTORY, "--budget", 50)
-    hunts("With history", 10, *TEST, *KINDS, *HISTORY, "--budget", 2500)
-    hunts("No history", 10, *TEST, *KINDS, "--budget", 2500)
-    hunts("Random", 10, *TEST, "--budget", 2500, "--strategy", "random")
+    hunts("With history", range(20), *TEST, *KINDS, *HISTORY, "--budget", 50)
+    hunts("With history", range(10), *TEST, *KINDS, *HISTORY, "--budget", 2500)
+    hunts("No history", range(10), *TEST, *KINDS, "--budget", 2500)
+    hunts("Random", range(10), *TEST, "--budget", 2500, "--strategy", "random")
     for strategy in ("kinds", "random"):
         checkpoint = [*TEST[:3], FOLDER / "agent-100k-steps.zip"]
         hunts(
             f"The halfway checkpoint, {strategy}",
-            3,
+            range(3),
             *checkpoint,
             "--budget",
             2500,
@@ -159,14 +161,14 @@ def search() -> None:
 
 def time() -> None:
     for strategy in ("kinds", "random"):
-        hunts(f"--time 10, {strategy}", 3, *TEST, "--time", 10, "--strategy", strategy)
+        hunts(f"--time 10, {strategy}", range(3), *TEST, "--time", 10, "--strategy", strategy)
 
 
 def surrogates() -> None:
     for strategy, models in (("kinds", "trees mlp bnn ensemble"), ("kinds+doubt", "bnn ensemble")):
         for model in models.split():
             flags = ["--strategy", strategy, "--surrogate", model, "--budget", 1000]
-            hunts(f"{model}, {strategy}", 8, *TEST, *flags)
+            hunts(f"{model}, {strategy}", SURROGATE_SEEDS, *TEST, *flags)
 
 
 if __name__ == "__main__":

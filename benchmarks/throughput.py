@@ -14,13 +14,15 @@ from typing import Any
 
 import envpool
 import gymnasium
+import numpy as np
 import torch
-from common import PACKAGE, falter, main, zoo
+from common import PACKAGE, falter, main, spread, zoo
 from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
 
 # A peer is given the best of these numbers of environments.
 WIDTHS = (256, 1024, 4096, 16384)
+ROUNDS = 5
 
 
 def load(name: str, env: gymnasium.Env) -> PPO:
@@ -50,54 +52,56 @@ def cartpole() -> None:
             "CartPole-v1", num_envs=width, num_threads=1
         ),
     }
-    peers = {
-        name: max(batched_rate(make(width), width, model) for width in WIDTHS)
-        for name, make in makers.items()
-    }
-    run = falter(
-        "run",
-        "--env",
-        "cartpole",
-        "--agent",
-        zoo("ppo/CartPole-v1"),
-        "--random",
-        40_000,
-        "--threads",
-        1,
-    )
-    report("CartPole, native", run, peers)
+    test = ["--env", "cartpole", "--agent", zoo("ppo/CartPole-v1"), "--threads", 1]
+    rounds = []
+    for _ in range(ROUNDS):
+        peers = {
+            name: max(batched_rate(make(width), width, model) for width in WIDTHS)
+            for name, make in makers.items()
+        }
+        rounds.append((falter("run", *test, "--random", 40_000), peers))
+    report("CartPole, native", rounds)
 
 
 def lunar_lander() -> None:
     env = gymnasium.make("LunarLander-v3")
-    model, started = load("ppo/LunarLander-v2", env), time.perf_counter()
-    _, lengths = evaluate_policy(model, env, 50, return_episode_rewards=True)
-    peers = {"evaluate_policy": sum(lengths) / (time.perf_counter() - started)}
-    test = ["--env", "gym:LunarLander-v3", "--agent", zoo("ppo/LunarLander-v2")]
-    report(
-        "LunarLander, one worker",
-        falter("run", *test, "--random", 500, "--workers", 1, program=PACKAGE),
-        peers,
-    )
+    model = load("ppo/LunarLander-v2", env)
+    test = ["--env", "gym:LunarLander-v3", "--agent", zoo("ppo/LunarLander-v2"), "--workers", 1]
+    rounds = []
+    for _ in range(ROUNDS):
+        started = time.perf_counter()
+        _, lengths = evaluate_policy(model, env, 50, return_episode_rewards=True)
+        peers = {"evaluate_policy": sum(lengths) / (time.perf_counter() - started)}
+        rounds.append((falter("run", *test, "--random", 500, program=PACKAGE), peers))
+    report("LunarLander, one worker", rounds)
 
 
 def python_agent() -> None:
     """The same agent as a PyTorch module. A run of one episode gives the time to start."""
     os.environ["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parent), *sys.path])
     test = ["--env", "gym:LunarLander-v3", "--agent", "py:lander_agent:module", "--workers", 1]
-    start = falter("run", *test, "--random", 1, program=PACKAGE)["wall"]
+    runs = [("--random", 1), ("--random", 400), ("--random", 400, "--agent-batch", 32)]
+    rounds = [[falter("run", *test, *run, program=PACKAGE) for run in runs] for _ in range(ROUNDS)]
+    walls, steps = (
+        np.array([[run[k] for run in one] for one in rounds]) for k in ("wall", "steps")
+    )
+    start = np.median(walls[:, 0])
     print(f"Starting takes {start:.1f} s")
-    for size in (1, 32):
-        run = falter("run", *test, "--random", 400, "--agent-batch", size, program=PACKAGE)
-        whole, playing = (run["steps"] / (run["wall"] - spent) for spent in (0, start))
-        print(f"--agent-batch {size}: {whole:,.0f} steps/s, and {playing:,.0f} once started")
+    for label, spent in (("Once started", start), ("Whole process", 0)):
+        alone, batched = (steps[:, 1:] / (walls[:, 1:] - spent)).T
+        print(
+            f"{label}: {np.median(alone):,.0f} steps/s, and with --agent-batch 32 "
+            f"{np.median(batched):,.0f}, {spread(batched / alone)} times as many"
+        )
 
 
-def report(label: str, run: dict[str, Any], peers: dict[str, float]) -> None:
-    ours = run["steps"] / run["wall"]
-    print(f"{label}, whole process: {ours:,.0f} steps/s")
-    for name, rate in peers.items():
-        print(f"  {name}: {rate:,.0f} steps/s; falter is {ours / rate:.1f} times as fast")
+def report(label: str, rounds: list[tuple[dict[str, Any], dict[str, float]]]) -> None:
+    """A round has a run of falter's, and each peer's steps a second."""
+    ours = np.array([run["steps"] / run["wall"] for run, _ in rounds])
+    print(f"{label}, whole process: {np.median(ours):,.0f} steps/s")
+    for name in rounds[0][1]:
+        rates = [peers[name] for _, peers in rounds]
+        print(f"  {name}: {np.median(rates):,.0f} steps/s; faster by {spread(ours / rates)}")
 
 
 if __name__ == "__main__":
