@@ -1,4 +1,4 @@
-//! `demo`: a hunt on the bundled agent, with its rules and its report.
+//! `demo`: a hunt on the bundled agent, with its causes and its report.
 
 use super::{hunt, report};
 use crate::command::Command;
@@ -10,12 +10,13 @@ use crate::spec::{
     parts, shared_settings, without,
 };
 use falter_core::Result;
+use falter_core::text::grouped;
 use falter_sim::registry;
 use std::path::{Path, PathBuf};
 
 /// Episodes for the hunt.
 const BUDGET: u64 = 1000;
-/// Episodes for learning and checking the rules.
+/// Episodes for learning and checking the causes.
 const EXPLANATION_BUDGET: u64 = 4000;
 
 pub struct Demo;
@@ -78,7 +79,12 @@ impl Command for Demo {
             ("seed".into(), seed.seed.into()),
             ("threads".into(), threads.threads.into()),
         ]);
-        session.invoke("explain", Invocation { given, ..Invocation::default() })?;
+        let explained = session.invoke("explain", Invocation { given, ..Invocation::default() })?;
+        answer.text += &format!(
+            "\nThe demo then ran `falter explain`, with a budget of {} episodes.\n\n{}",
+            grouped(EXPLANATION_BUDGET),
+            explained.text
+        );
 
         let folder = Path::new(&folder);
         let report = report::write(folder, None, session)?.display().to_string();

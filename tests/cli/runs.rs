@@ -19,6 +19,12 @@ fn the_demo_finds_failures_and_draws_each_kind() {
 }
 
 #[test]
+fn the_demo_prints_the_causes_that_it_learned() {
+    let printed = Desk::new().text("demo --budget 300");
+    assert_mentions(&printed, &["The risk is", "\n1. When ", "Open the report:"]);
+}
+
+#[test]
 fn the_demo_agent_fails_under_a_tenth_of_random_scenarios() {
     let rate = &Desk::new().json(&format!("run {DEMO} --random 10000"))["failure_rate"];
     assert!(rate["high"].as_f64().unwrap() < 0.1, "{rate}");
