@@ -44,10 +44,10 @@ def mean(runs: list[dict[str, Any]], key: str) -> float:
     return sum(run[key] for run in runs) / len(runs)
 
 
-def spread(values: Iterable[float]) -> str:
+def spread(values: Iterable[float], form: str = ".2f") -> str:
     """Their median and their quartiles."""
     low, middle, high = statistics.quantiles(values, method="inclusive")
-    return f"{middle:.2f} (quartiles {low:.2f}, {high:.2f})"
+    return f"{middle:{form}} (quartiles {low:{form}}, {high:{form}})"
 
 
 def zoo(name: str) -> Path:

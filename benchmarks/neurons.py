@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import BINARY, DATA, PACKAGE, ROOT, falter, main, mean, zoo
+from common import BINARY, DATA, PACKAGE, ROOT, falter, main, mean, spread, zoo
 
 PARKING = ["--env", "parking", "--agent", DATA / "parking" / "agent.zip"]
 # Each agent, its environment, and enough episodes to see some failures.
@@ -37,8 +37,8 @@ def overhead() -> None:
         commands = (["coverage", "--criteria", "nc"], ["run"], ["coverage"])
         walls = np.array([[falter(*one, *flags)["wall"] for one in commands] for _ in range(7)])
         for name, column in (("--criteria nc", 0), ("with the dormant ratio", 2)):
-            low, middle, high = np.percentile(walls[:, column] / walls[:, 1], [25, 50, 75]) - 1
-            print(f"{threads} thread(s), {name}: {middle:+.1%} (quartiles {low:.1%}, {high:.1%})")
+            added = walls[:, column] / walls[:, 1] - 1
+            print(f"{threads} thread(s), {name}: adds {spread(added, '.1%')}")
 
 
 def memory(key: str) -> int:
